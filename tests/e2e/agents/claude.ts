@@ -1,0 +1,29 @@
+import type { Agent } from "./agent.ts";
+import { modelUrl, succeeded } from "./project.ts";
+import { capture, news, wholeText } from "./reading.ts";
+
+export const claude: Agent = {
+  name: "claude",
+  installerName: "claude-code",
+
+  configure(project) {
+    Object.assign(project.env, {
+      ANTHROPIC_BASE_URL: modelUrl,
+      ANTHROPIC_API_KEY: "dummy",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_TMPDIR: project.home,
+    });
+  },
+
+  invoke: async (project, args) => succeeded(await project.run(["claude", "--print", "--allowedTools", "Bash"], `/pipeline ${args}`)),
+
+  *shell(command, timeout) {
+    return news(yield { tool: "Bash", input: { command, timeout } });
+  },
+
+  *loadSkill(skill) {
+    return news(yield { tool: "Skill", input: { skill } });
+  },
+
+  skillFolder: (request) => capture(/^Base directory for this skill: (.+)/m, wholeText(request)),
+};
