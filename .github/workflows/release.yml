@@ -37,7 +37,7 @@ jobs:
           mkdir dist
           cp "target/$TARGET/release/pipeline-helper" "dist/pipeline-helper-$(uname -s)-$(uname -m)"
       - name: Check that the tag names this version
-        run: test "$(dist/pipeline-helper-* --version)" = "pipeline-helper ${GITHUB_REF_NAME#v}"
+        run: test "$("target/$TARGET/release/pipeline-helper" --version)" = "pipeline-helper ${GITHUB_REF_NAME#v}"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
