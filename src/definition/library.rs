@@ -1,0 +1,143 @@
+//! Checks a pipeline together with the pipelines that it calls.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::reader::Reader;
+use super::{Diagnostic, Pipeline, Severity};
+use crate::{limits, yaml};
+
+/// What surrounds the file being checked.
+pub trait Library {
+    /// The pipeline of this name beside the caller, or why there is none.
+    fn source(&self, name: &str) -> Result<Source, String>;
+    fn has_skill(&self, name: &str) -> bool;
+    /// True if these files passed before, so that the slow checks need no repeat.
+    fn is_snapshot(&self) -> bool {
+        false
+    }
+}
+
+pub struct Source {
+    pub name: String,
+    pub path: String,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct CheckedFile {
+    pub name: String,
+    pub path: String,
+    pub text: String,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Debug)]
+pub struct Checked {
+    /// Present only if no file has an error.
+    pub pipeline: Option<Rc<Pipeline>>,
+    /// The checked file first, then those that it calls.
+    pub files: Vec<CheckedFile>,
+}
+
+/// The texts that a run was started from, by pipeline name.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot(pub BTreeMap<String, String>);
+
+/// How many steps and levels a pipeline adds to its caller.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Size {
+    pub steps: usize,
+    pub depth: usize,
+}
+
+pub(super) type Loaded = Option<(Rc<Pipeline>, Size)>;
+
+pub(super) struct Loader<'a> {
+    pub library: &'a dyn Library,
+    callers: Vec<String>,
+    loaded: HashMap<String, Loaded>,
+    files: Vec<CheckedFile>,
+}
+
+pub fn check(source: Source, library: &dyn Library) -> Checked {
+    let mut loader =
+        Loader { library, callers: Vec::new(), loaded: HashMap::new(), files: Vec::new() };
+    let pipeline = loader.load(source, 0).map(|(pipeline, _)| pipeline);
+    loader.files.reverse();
+    Checked { pipeline, files: loader.files }
+}
+
+impl Loader<'_> {
+    fn load(&mut self, source: Source, depth: usize) -> Loaded {
+        let Source { name, path, bytes } = source;
+        let (text, document) = match yaml::decode(&bytes) {
+            Ok(text) => {
+                let document = yaml::load(&text);
+                (text, document)
+            }
+            Err(problem) => (String::new(), Err(problem)),
+        };
+        self.callers.push(name.clone());
+        let (loaded, mut diagnostics) = match document {
+            Ok(document) => Reader::new(self, &name, depth).read(document),
+            Err(problem) => (None, vec![Diagnostic::from_yaml(Severity::Error, problem)]),
+        };
+        self.callers.pop();
+        diagnostics.sort_by_key(|diagnostic| diagnostic.at);
+        self.loaded.insert(name.clone(), loaded.clone());
+        self.files.push(CheckedFile { name, path, text, diagnostics });
+        loaded
+    }
+
+    pub fn call(&mut self, name: &str, depth: usize) -> Result<(Rc<Pipeline>, Size), String> {
+        if let Some(first) = self.callers.iter().position(|caller| caller == name) {
+            let cycle = self.callers[first..].join(" → ");
+            return Err(format!("that makes a cycle ({cycle} → {name}); remove one of the calls"));
+        }
+        let loaded = match self.loaded.get(name) {
+            Some(loaded) => loaded.clone(),
+            None if depth >= limits::NESTING => {
+                return Err(format!("the limit is {} levels of nesting", limits::NESTING));
+            }
+            None => self.load(self.library.source(name)?, depth),
+        };
+        loaded.ok_or_else(|| "mend the errors in that file".into())
+    }
+}
+
+impl Checked {
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(self.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())
+    }
+
+    pub fn make_warnings_errors(&mut self) {
+        for diagnostic in self.files.iter_mut().flat_map(|file| &mut file.diagnostics) {
+            diagnostic.severity = Severity::Error;
+            self.pipeline = None;
+        }
+    }
+}
+
+impl Snapshot {
+    pub fn pipeline(&self, name: &str) -> Option<Rc<Pipeline>> {
+        check(self.source(name).ok()?, self).pipeline
+    }
+}
+
+impl Library for Snapshot {
+    fn source(&self, name: &str) -> Result<Source, String> {
+        let text = self.0.get(name).ok_or("it is not in the run's snapshot")?;
+        Ok(Source { name: name.into(), path: name.into(), bytes: text.clone().into() })
+    }
+
+    fn has_skill(&self, _: &str) -> bool {
+        true
+    }
+
+    fn is_snapshot(&self) -> bool {
+        true
+    }
+}

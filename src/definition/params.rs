@@ -1,0 +1,178 @@
+//! Params: how they are declared, and which values they accept.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde_json::Value;
+
+use super::reader::{Reader, suggest};
+use super::{PARAM_KEYS, Pipeline};
+use crate::limits;
+use crate::text::{brief, listed};
+use crate::yaml::{Entry, Node};
+
+const MOST_PARAMS: usize = 1000;
+
+/// Params' values by name, as they were typed.
+pub type Arguments = BTreeMap<String, String>;
+
+#[derive(Clone, Debug)]
+pub struct Param {
+    pub name: String,
+    pub description: Option<String>,
+    pub default: Option<String>,
+    pub choices: Vec<String>,
+    pub kind: ParamType,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ParamType {
+    Text,
+    Number,
+    Boolean,
+}
+
+#[derive(Debug)]
+pub enum ParamProblem {
+    Missing(Vec<Param>),
+    Invalid(String),
+}
+
+impl Param {
+    pub fn variable(&self) -> String {
+        variable_for(&self.name)
+    }
+
+    /// The text to store for a value that someone typed.
+    pub fn accept(&self, text: &str) -> Result<String, String> {
+        let text = match self.kind {
+            ParamType::Boolean => text.to_ascii_lowercase(),
+            _ => text.to_owned(),
+        };
+        let expected = if !self.choices.is_empty() && !self.choices.contains(&text) {
+            format!("one of {}", listed(&self.choices, 400))
+        } else if text.len() > limits::VARIABLE_BYTES {
+            format!("within the limit of {} bytes (pass a file's path)", limits::VARIABLE_BYTES)
+        } else if self.kind == ParamType::Text || !self.value(&text).is_string() {
+            return Ok(text);
+        } else if self.kind == ParamType::Number {
+            "a number".into()
+        } else {
+            "true or false".into()
+        };
+        Err(format!("`{}` must be {expected}, not `{}`", self.name, brief(&text)))
+    }
+
+    pub fn value(&self, text: &str) -> Value {
+        let typed = match self.kind {
+            ParamType::Text => None,
+            ParamType::Number => text.parse().ok().map(Value::Number),
+            ParamType::Boolean => text.parse().ok().map(Value::Bool),
+        };
+        typed.unwrap_or_else(|| text.into())
+    }
+}
+
+pub(super) fn variable_for(param: &str) -> String {
+    format!("PARAM_{}", param.to_ascii_uppercase().replace('-', "_"))
+}
+
+pub(super) fn help_for_unknown(name: &str, params: &[Param]) -> String {
+    let names: Vec<_> = params.iter().map(|param| param.name.as_str()).collect();
+    suggest(name, &names, || match names.as_slice() {
+        [] => "no params are declared under `params:`".into(),
+        names => format!("the params are: {}", listed(names, 400)),
+    })
+}
+
+impl Pipeline {
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    /// Checks the given values and adds the defaults. A required param may still be missing.
+    pub fn bind_some(&self, given: &Arguments) -> Result<Arguments, ParamProblem> {
+        if let Some(name) = given.keys().find(|name| self.param(name).is_none()) {
+            let help = help_for_unknown(name, &self.params);
+            let why = format!("`{}` has no param `{}`; {help}", brief(&self.name), brief(name));
+            return Err(ParamProblem::Invalid(why));
+        }
+        let bound = self.params.iter().filter_map(|param| {
+            let text = given.get(&param.name).or(param.default.as_ref())?;
+            Some(param.accept(text).map(|text| (param.name.clone(), text)))
+        });
+        bound.collect::<Result<_, _>>().map_err(ParamProblem::Invalid)
+    }
+
+    pub fn bind(&self, given: &Arguments) -> Result<Arguments, ParamProblem> {
+        let bound = self.bind_some(given)?;
+        let missing = self.params.iter().filter(|param| !bound.contains_key(&param.name));
+        let missing: Vec<_> = missing.cloned().collect();
+        if missing.is_empty() { Ok(bound) } else { Err(ParamProblem::Missing(missing)) }
+    }
+}
+
+impl Reader<'_, '_> {
+    pub fn read_params(&mut self, root: &Node) {
+        let mut variables = HashSet::new();
+        for entry in self.entries(root, "params") {
+            let name = &*entry.key;
+            let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
+                && name.len() <= limits::NAME_BYTES
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+            if !is_word {
+                let message = format!("`{}` cannot name a param", brief(name));
+                let help = "start with a letter, then use letters, digits, `-` and `_`";
+                self.error("invalid-name", entry.at, &message, help);
+            } else if !variables.insert(variable_for(name)) {
+                let message = format!("another param is also `${}`", variable_for(name));
+                self.error("duplicate-name", entry.at, &message, "rename one of them");
+            }
+            if self.params.len() == MOST_PARAMS {
+                let message = format!("more params than the limit of {MOST_PARAMS}");
+                return self.error("limit", entry.at, &message, "pass a file's path instead");
+            }
+            let param = self.param(entry);
+            self.params.push(param);
+        }
+    }
+
+    fn param(&mut self, entry: &Entry) -> Param {
+        let map = &entry.value;
+        if map.entries().is_none() && !map.is_null() {
+            let help = "write `{ default: … }` or `{ description: … }`";
+            self.error("invalid-value", map.at, "a param's settings must be a map", help);
+        }
+        self.check_keys(map, "a param", &PARAM_KEYS);
+        let kinds = [
+            ("text", ParamType::Text),
+            ("string", ParamType::Text),
+            ("number", ParamType::Number),
+            ("boolean", ParamType::Boolean),
+        ];
+        let description = map.get("description").and_then(|node| self.scalar(node, "description"));
+        let mut param = Param {
+            name: entry.key.to_string(),
+            description: description.map(String::from),
+            default: None,
+            choices: Vec::new(),
+            kind: self.choice(map, "type", &kinds).unwrap_or(ParamType::Text),
+        };
+        if let Some(node) = map.get("choices") {
+            let choices = node.list().filter(|choices| !choices.is_empty());
+            let help = "write `choices: [one, other]`";
+            let choices = choices.or_else(|| self.reject(node, "`choices` must list values", help));
+            let choices = choices.unwrap_or_default().iter();
+            param.choices =
+                choices.filter_map(|node| self.accepted(&param, node, "choices")).collect();
+        }
+        let default = map.get("default");
+        param.default =
+            default.map(|node| self.accepted(&param, node, "default").unwrap_or_default());
+        param
+    }
+
+    fn accepted(&mut self, param: &Param, node: &Node, key: &str) -> Option<String> {
+        let accepted = param.accept(self.scalar(node, key)?);
+        accepted.map_or_else(|why| self.reject(node, &why, &format!("change this `{key}`")), Some)
+    }
+}

@@ -1,0 +1,251 @@
+//! A step or an item in its surroundings, and all that it inherits from them.
+
+use std::rc::Rc;
+
+use super::state::Gate;
+use super::{Address, State, View};
+use crate::definition::{Body, ErrorMode, Mode, Pipeline, Step};
+
+pub(super) struct Place<'p> {
+    pub address: Address,
+    pub step: &'p Step,
+    pub item: Option<usize>,
+    /// The list that the step is in, and its index there.
+    pub list: List<'p>,
+    pub index: usize,
+}
+
+/// Steps that follow, or run beside, one another.
+#[derive(Clone)]
+pub(super) struct List<'p> {
+    pub parent: Option<Rc<Place<'p>>>,
+    pub file: &'p Pipeline,
+    pub steps: &'p [Step],
+    pub is_finally: bool,
+}
+
+/// What must be answered before a step's work is given out.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Guard {
+    pub judges: bool,
+    pub asks: bool,
+}
+
+impl<'p> List<'p> {
+    pub fn top(file: &'p Pipeline) -> Self {
+        Self { parent: None, file, steps: &file.steps, is_finally: false }
+    }
+
+    pub fn address(&self) -> &Address {
+        static ROOT: Address = Address::ROOT;
+        self.parent.as_ref().map_or(&ROOT, |parent| &parent.address)
+    }
+
+    pub fn is_top_of_file(&self) -> bool {
+        self.parent.as_ref().is_none_or(|parent| matches!(parent.step.body, Body::Pipeline { .. }))
+    }
+
+    pub fn is_parallel(&self) -> bool {
+        self.parent.as_ref().is_some_and(|parent| matches!(parent.step.body, Body::Parallel(_)))
+    }
+
+    /// The `finally` steps that follow this list; empty unless it is a file's own `steps`.
+    pub fn finally(&self) -> Self {
+        let follows = self.is_top_of_file() && !self.is_finally;
+        Self {
+            steps: if follows { &self.file.finally } else { &[] },
+            is_finally: true,
+            ..self.clone()
+        }
+    }
+
+    pub fn place(&self, index: usize) -> Rc<Place<'p>> {
+        let step = &self.steps[index];
+        let address = self.address().child(&step.name);
+        Rc::new(Place { address, step, item: None, list: self.clone(), index })
+    }
+
+    pub fn places(&self, from: usize) -> impl Iterator<Item = Rc<Place<'p>>> + use<'p> {
+        let list = self.clone();
+        (from..self.steps.len()).map(move |index| list.place(index))
+    }
+
+    /// These steps, then the `finally` that follows them.
+    pub fn places_to_end(&self, from: usize) -> impl Iterator<Item = Rc<Place<'p>>> + use<'p> {
+        self.places(from).chain(self.finally().places(0))
+    }
+
+    fn find(&self, name: &str) -> Option<Rc<Place<'p>>> {
+        let named = |list: &Self| Some(list.place(list.steps.iter().position(|s| s.name == name)?));
+        named(self).or_else(|| named(&self.finally()))
+    }
+}
+
+pub(super) fn locate<'p>(pipeline: &'p Pipeline, address: &Address) -> Option<Rc<Place<'p>>> {
+    let mut place = None::<Rc<Place>>;
+    for (name, item) in address.segments() {
+        let list = match &place {
+            Some(place) if place.is_loop() => return None,
+            Some(place) => place.children(),
+            None => List::top(pipeline),
+        };
+        let step = list.find(name)?;
+        place = match item {
+            Some(index) => step.is_loop().then(|| step.item(index)),
+            None => Some(step),
+        };
+        place.as_ref()?;
+    }
+    place
+}
+
+impl<'p> Place<'p> {
+    pub fn item(&self, index: usize) -> Rc<Self> {
+        let address = self.address.item(index);
+        Rc::new(Self { address, item: Some(index), list: self.list.clone(), ..*self })
+    }
+
+    /// The `foreach` step that this is an item of.
+    pub fn whole_step(&self) -> Rc<Self> {
+        self.list.place(self.index)
+    }
+
+    pub fn children(self: &Rc<Self>) -> List<'p> {
+        let file = match &self.step.body {
+            Body::Pipeline { pipeline, .. } => pipeline,
+            _ => self.list.file,
+        };
+        List {
+            parent: Some(self.clone()),
+            file,
+            steps: self.step.body.children().0,
+            is_finally: false,
+        }
+    }
+
+    /// A `foreach` step as a whole. Its body, checks and attempts belong to its items.
+    pub fn is_loop(&self) -> bool {
+        self.item.is_none() && self.step.modifiers.foreach.is_some()
+    }
+
+    pub fn attempts(&self) -> u32 {
+        if self.is_loop() { 1 } else { self.step.modifiers.attempts }
+    }
+
+    /// How many of its items, or of its `parallel` children, may be open at once.
+    pub fn width(&self) -> usize {
+        let stated = self.step.modifiers.concurrency.filter(|_| self.item.is_none());
+        stated.unwrap_or(if self.is_loop() { 1 } else { 4 }) as usize
+    }
+
+    /// This place, then each group around it.
+    pub fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |place| place.list.parent.as_deref())
+    }
+
+    /// The part of the lineage that is in this step's own file.
+    pub fn lineage_in_file(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |place| {
+            place.list.parent.as_deref().filter(|_| !place.list.is_top_of_file())
+        })
+    }
+
+    /// The top-level list of this step's file. Its parent is the step that called the file.
+    pub fn file_list(&self) -> &List<'p> {
+        &self.lineage_in_file().last().unwrap_or(self).list
+    }
+
+    /// The address of the step of this name, as seen from here.
+    pub fn resolve(&self, name: &str) -> Address {
+        let paths = &self.list.file.paths;
+        let path = paths.get(name).map_or(name, String::as_str);
+        let within_item =
+            self.lineage_in_file().filter(|place| place.item.is_some()).find_map(|item| match path
+                .strip_prefix(
+                paths.get(&item.step.name)?,
+            )? {
+                "" => Some(item.address.clone()),
+                rest => Some(item.address.child(rest.strip_prefix('/')?)),
+            });
+        within_item.unwrap_or_else(|| self.file_list().address().child(path))
+    }
+
+    pub fn error_mode(&self) -> ErrorMode {
+        let stated = self.lineage().find_map(|Place { step, list, .. }| {
+            let cleanup = list.is_finally.then_some(ErrorMode::Continue);
+            step.modifiers.error.or(cleanup).or(list.file.error.filter(|_| list.is_top_of_file()))
+        });
+        stated.unwrap_or(ErrorMode::Halt)
+    }
+
+    pub fn expects_failure(&self) -> bool {
+        self.step.modifiers.error == Some(ErrorMode::Continue)
+    }
+
+    /// The nearest group that absorbs a halting failure here, by trying again or by going on.
+    pub fn catcher(&self, state: &State) -> Option<&Address> {
+        let has_tries = |group: &Self| {
+            state.nodes.get(&group.address).is_some_and(|node| node.attempt() < group.attempts())
+        };
+        let catcher =
+            self.lineage().skip(1).find(|group| group.expects_failure() || has_tries(group));
+        catcher.map(|group| &group.address)
+    }
+
+    pub fn needs_approval(&self) -> bool {
+        self.item.is_none() && self.step.modifiers.confirm == Some(true)
+    }
+
+    pub fn guard(&self, state: &State, gate: Gate) -> Guard {
+        match gate {
+            Gate::Closed if self.item.is_none() => Guard {
+                judges: self.step.modifiers.condition.is_some(),
+                asks: self.needs_approval() || self.has_question(state),
+            },
+            Gate::Expired => Guard { judges: false, asks: self.needs_approval() },
+            _ => Guard::default(),
+        }
+    }
+
+    fn has_question(&self, state: &State) -> bool {
+        let by_file = || self.lineage().any(|place| place.list.file.mode == Mode::Confirm);
+        !state.waived
+            && state.start.mode.map_or_else(by_file, |mode| mode == Mode::Confirm)
+            && self.lineage().all(|p| p.item.is_none() && p.step.modifiers.confirm != Some(false))
+    }
+
+    /// Whether the guard goes out with the work, and so costs no call of its own.
+    pub fn carries_guard(&self) -> bool {
+        self.step.body.is_agent_work() && !self.is_loop() && !self.needs_approval()
+    }
+
+    pub fn wants_subagent(&self) -> bool {
+        self.lineage().any(|place| {
+            let group = place.list.parent.as_ref().filter(|_| place.list.is_parallel());
+            place.step.modifiers.subagent
+                || (place.item.is_some() && place.whole_step().width() > 1)
+                || group.is_some_and(|group| group.width() > 1 && place.list.steps.len() > 1)
+        })
+    }
+
+    /// Whether a later `foreach` takes its items from this output.
+    pub fn feeds_a_loop(&self) -> bool {
+        if self.item.is_some() || self.step.modifiers.output.is_some() {
+            return false;
+        }
+        let list = &self.list;
+        let is_last = self.index + 1 == list.steps.len() && !list.is_parallel() && !list.is_finally;
+        list.file.feeders.contains(&self.step.name)
+            || (is_last && list.parent.as_ref().is_some_and(|group| group.feeds_a_loop()))
+    }
+}
+
+impl<'a> View<'a> {
+    pub(super) fn locate(&self, address: &Address) -> Option<Rc<Place<'a>>> {
+        locate(self.pipeline, address)
+    }
+
+    pub fn step(&self, address: &Address) -> Option<&'a Step> {
+        self.locate(address).map(|place| place.step)
+    }
+}

@@ -1,0 +1,139 @@
+//! What expressions and templates see from one place in a run.
+
+use serde_json::Value;
+
+use super::place::Place;
+use super::{Node, Outcome, Output, View};
+use crate::definition::{Arguments, Body, Param, ParamProblem, Pipeline};
+use crate::expr::{Failure, Field, Root, Scope, Template, to_text};
+
+pub(super) struct Values<'a> {
+    view: View<'a>,
+    place: &'a Place<'a>,
+    /// A guard is judged before the step's own first attempt.
+    is_guard: bool,
+}
+
+/// The scope before a run starts: nothing is known but the params.
+pub struct KnownParams<'a> {
+    pub pipeline: &'a Pipeline,
+    pub arguments: &'a Arguments,
+}
+
+impl Scope for KnownParams<'_> {
+    fn lookup(&self, root: &Root) -> Result<Value, Failure> {
+        let known = match root {
+            Root::Param(name) => self.pipeline.param(name).zip(self.arguments.get(name)),
+            _ => None,
+        };
+        let unknown = || Failure::Invalid("it is not known yet".into());
+        known.map(|(param, text)| param.value(text)).ok_or_else(unknown)
+    }
+}
+
+impl<'a> View<'a> {
+    pub(super) fn values(&self, place: &'a Place<'a>) -> Values<'a> {
+        Values { view: *self, place, is_guard: false }
+    }
+
+    pub(super) fn guard_values(&self, place: &'a Place<'a>) -> Values<'a> {
+        Values { view: *self, place, is_guard: true }
+    }
+}
+
+pub(super) fn status_word(node: Option<&Node>) -> &'static str {
+    match node.map(|node| (node.outcome, node.value())) {
+        Some((Some(Outcome::Failed { .. }), _)) => "failed",
+        Some((Some(Outcome::Skipped { .. }), _)) => "skipped",
+        Some((Some(Outcome::Completed), _) | (None, Some(_))) => "completed",
+        _ => "pending",
+    }
+}
+
+impl<'a> Values<'a> {
+    pub fn node(&self, name: &str) -> Option<&'a Node> {
+        self.view.state.nodes.get(&self.place.resolve(name))
+    }
+
+    /// The output of the named step, or why it has none.
+    pub fn output(&self, name: &str) -> Result<&'a Output, String> {
+        let node = self.node(name);
+        node.and_then(Node::value).ok_or_else(|| match status_word(node) {
+            "failed" => format!("`{name}` failed, so it has no output"),
+            "skipped" => format!("`{name}` was skipped, so it has no output"),
+            _ => format!("`{name}` has no output"),
+        })
+    }
+
+    pub fn text(&self, template: &Template) -> Result<String, Failure> {
+        template.render(|expression| match expression.evaluate(self)? {
+            Value::Null => Err(Failure::NoField(format!("`{}` is null", expression.source))),
+            value => Ok(to_text(value)),
+        })
+    }
+
+    /// The params that this step passes to the pipeline that it calls.
+    pub fn call_arguments(&self) -> Result<Arguments, String> {
+        let Body::Pipeline { pipeline, with } = &self.place.step.body else {
+            return Ok(Arguments::new());
+        };
+        let given = with.iter().map(|(name, template)| {
+            let text = self.text(template).map_err(|why| format!("with.{name}: {why}"))?;
+            Ok((name.clone(), text))
+        });
+        pipeline.bind(&given.collect::<Result<_, String>>()?).map_err(|problem| match problem {
+            ParamProblem::Invalid(why) => why,
+            ParamProblem::Missing(_) => "a param is missing from `with`".into(),
+        })
+    }
+
+    pub fn argument(&self, param: &Param) -> Result<String, Failure> {
+        let Some(caller) = self.place.file_list().parent.as_deref() else {
+            return Ok(self.view.state.start.params.get(&param.name).cloned().unwrap_or_default());
+        };
+        let with = match &caller.step.body {
+            Body::Pipeline { with, .. } => with.iter().find(|(name, _)| *name == param.name),
+            _ => None,
+        };
+        match with {
+            Some((_, template)) => {
+                param.accept(&self.view.values(caller).text(template)?).map_err(Failure::Invalid)
+            }
+            None => Ok(param.default.clone().unwrap_or_default()),
+        }
+    }
+
+    pub fn item(&self) -> Option<Result<Value, String>> {
+        let place = self.place.lineage_in_file().find(|place| place.item.is_some())?;
+        Some(self.view.item(&place.address))
+    }
+
+    /// The attempt of the nearest step that has several.
+    fn attempt(&self) -> u32 {
+        let mut lineage = self.place.lineage_in_file().skip(usize::from(self.is_guard));
+        let repeated = lineage.find(|place| place.attempts() > 1);
+        repeated
+            .and_then(|place| self.view.state.nodes.get(&place.address))
+            .map_or(1, Node::attempt)
+    }
+}
+
+impl Scope for Values<'_> {
+    fn lookup(&self, root: &Root) -> Result<Value, Failure> {
+        Ok(match root {
+            Root::Param(name) => match self.place.list.file.param(name) {
+                Some(param) => param.value(&self.argument(param)?),
+                None => Value::Null,
+            },
+            Root::Item => self.item().unwrap_or(Ok(Value::Null)).map_err(Failure::Invalid)?,
+            Root::Attempt => self.attempt().into(),
+            Root::Run => self.view.state.start.run.as_str().into(),
+            Root::Step(name, Field::Status) => status_word(self.node(name)).into(),
+            Root::Step(name, Field::Summary) => self.node(name).map_or("", |n| &n.summary).into(),
+            Root::Step(name, Field::Output) => {
+                let value = self.output(name).map_err(Failure::NoValue)?.value(self.view.store);
+                value.map_err(|why| Failure::Invalid(format!("the output of `{name}` {why}")))?
+            }
+        })
+    }
+}

@@ -1,0 +1,206 @@
+//! Every refusal, worded in one place: the cause first, then the cure.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use crate::limits;
+use crate::text::{brief, listed, one_line};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub enum Error {
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    Usage { problem: String },
+
+    PipelineNotFound { name: String, nearest: Option<String>, available: Vec<String> },
+    TemplateNotFound { name: String, available: Vec<String> },
+    NotAName { name: String },
+    TwoFiles { name: String },
+    FileExists { path: String },
+    BadParam { why: String },
+
+    AlreadyRunning { pipeline: String, run: String },
+    RunNotFound { name: String },
+    NoRun,
+    SeveralRuns { runs: Vec<String> },
+    RunIsOver { run: String, ending: &'static str },
+    Busy { step: String, pid: Option<u32> },
+    NeedsAgent { step: String },
+    Damaged { run: String, line: usize },
+    NewerFormat { run: String, format: u32 },
+    SnapshotLost { run: String },
+
+    NotATicket { text: String },
+    UnknownTicket { ticket: String },
+    UsedTicket { ticket: String },
+    VoidTicket { ticket: String },
+    WrongAnswer { answer: &'static str, offered: Vec<&'static str> },
+    NeedsExec,
+    BrokenContract { reasons: String },
+    OutputTooLarge,
+    TooManyItems,
+
+    UnknownStep { name: String, nearest: Option<String> },
+    CannotStartFrom { step: String, why: &'static str },
+    NoOutput { step: String },
+    OutputLost { step: String },
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let guess = |nearest: &Option<String>| {
+            nearest
+                .as_ref()
+                .map_or(String::new(), |name| format!(" Did you mean \"{}\"?", brief(name)))
+        };
+        let text = match self {
+            Self::Io { action, path, source } => {
+                format!(
+                    "Cannot {action} {}: {source}. Mend that, then repeat this call.",
+                    one_line(&path.to_string_lossy(), 500)
+                )
+            }
+            Self::Usage { problem } => problem.clone(),
+            Self::PipelineNotFound { name, nearest, available } => {
+                let others = match listed(available, 1000) {
+                    names if names.is_empty() => names,
+                    names => format!("\nAvailable: {names}.{}", guess(nearest)),
+                };
+                format!(
+                    "Pipeline \"{}\" not found. Use /pipeline to list available pipelines.{others}",
+                    brief(name)
+                )
+            }
+            Self::TemplateNotFound { name, available } => {
+                format!(
+                    "Template \"{}\" not found. Available: {}.",
+                    brief(name),
+                    listed(available, 1000)
+                )
+            }
+            Self::NotAName { name } => {
+                format!(
+                    "\"{}\" is not a pipeline's name. Give the file's name alone, and its folder with --dir.",
+                    brief(name)
+                )
+            }
+            Self::TwoFiles { name } => {
+                format!("Both {0}.yaml and {0}.yml exist. Rename or remove one.", brief(name))
+            }
+            Self::FileExists { path } => {
+                format!(
+                    "{} already exists. Choose another name, or pass --force to replace it.",
+                    one_line(path, 500)
+                )
+            }
+            Self::BadParam { why } => format!("{why}."),
+            Self::AlreadyRunning { pipeline, run } => {
+                format!(
+                    "\"{}\" has an unfinished run. Ask the user: go on with it (resume {run}), or start afresh (add --new)?",
+                    brief(pipeline)
+                )
+            }
+            Self::RunNotFound { name } => {
+                format!("No run \"{}\" in this project. `history` lists its runs.", brief(name))
+            }
+            Self::NoRun => "This project has no runs. Start one with /pipeline <name>.".into(),
+            Self::SeveralRuns { runs } => {
+                format!("Several runs are unfinished: {}. Name one.", listed(runs, 2000))
+            }
+            Self::RunIsOver { run, ending } => {
+                format!("Run {run} is over ({ending}). Start a new one.")
+            }
+            Self::Busy { step, pid } => {
+                let stop =
+                    pid.map_or(String::new(), |pid| format!(", or stop it (kill -- -{pid})"));
+                format!(
+                    "The command of {step} is still running. Wait for it (status --wait){stop}."
+                )
+            }
+            Self::NeedsAgent { step } => {
+                format!(
+                    "Step {step} needs an agent. Pass --agent claude, codex, gemini, opencode or a command."
+                )
+            }
+            Self::Damaged { run, line } => {
+                format!(
+                    "The journal of run {run} is damaged at line {line}. Restore .pipeline/runs/{run} from a copy, or give the run up with `resume {run} --abort`."
+                )
+            }
+            Self::NewerFormat { run, format } => {
+                format!(
+                    "Run {run} was stored by a newer version (journal format {format}). Update the skill to open it."
+                )
+            }
+            Self::SnapshotLost { run } => {
+                format!(
+                    "The pipeline snapshot of run {run} is missing or damaged. Restore .pipeline/runs/{run} from a copy, or give the run up with `resume {run} --abort`."
+                )
+            }
+            Self::NotATicket { text } => {
+                format!(
+                    "\"{}\" is not a ticket. One looks like k7f2x.3; `status` shows the open ones.",
+                    brief(text)
+                )
+            }
+            Self::UnknownTicket { ticket } => {
+                format!("Ticket {ticket} was never issued to you. Answer an open one.")
+            }
+            Self::UsedTicket { ticket } => {
+                format!("Ticket {ticket} already has a different answer, which stands.")
+            }
+            Self::VoidTicket { ticket } => {
+                format!(
+                    "Ticket {ticket} is no longer open: the run was paused, resumed or has moved on."
+                )
+            }
+            Self::WrongAnswer { answer, offered } => {
+                format!(
+                    "This action cannot be answered with `{answer}`. Use: {}.",
+                    offered.join(", ")
+                )
+            }
+            Self::NeedsExec => {
+                "This gate opens only with `--exec go`, --exec being the first argument.".into()
+            }
+            Self::BrokenContract { reasons } => {
+                format!(
+                    "The output does not fit the step's schema: {reasons}. Answer again with --output; no attempt was used."
+                )
+            }
+            Self::OutputTooLarge => {
+                format!(
+                    "The output is past the limit of {} MiB. Write it to a file and report the path.",
+                    limits::OUTPUT_BYTES >> 20
+                )
+            }
+            Self::TooManyItems => {
+                format!("More items than the limit of {}. Group them into batches.", limits::ITEMS)
+            }
+            Self::UnknownStep { name, nearest } => {
+                format!(
+                    "This run has no step \"{}\"; `report` lists its steps.{}",
+                    brief(name),
+                    guess(nearest)
+                )
+            }
+            Self::CannotStartFrom { step, why } => format!("Cannot start from {step}: {why}."),
+            Self::NoOutput { step } => format!("Step {step} has no output; `report` shows why."),
+            Self::OutputLost { step } => {
+                format!("The output of {step} was lost. Make it again with `resume --from {step}`.")
+            }
+        };
+        f.write_str(&text)
+    }
+}
+
+pub trait IoContext<T> {
+    fn doing(self, action: &'static str, path: &Path) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn doing(self, action: &'static str, path: &Path) -> Result<T> {
+        self.map_err(|source| Error::Io { action, path: path.into(), source })
+    }
+}

@@ -1,0 +1,151 @@
+//! Evaluation is strict: what makes no sense is a failure, never `false`.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{Expression, Operator, Path, Root, Tree};
+use crate::text::brief;
+
+pub trait Scope {
+    fn lookup(&self, root: &Root) -> Result<Value, Failure>;
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Failure {
+    /// The step that the path names gave no output.
+    NoValue(String),
+    NoField(String),
+    Invalid(String),
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let (Self::NoValue(why) | Self::NoField(why) | Self::Invalid(why)) = self;
+        f.write_str(why)
+    }
+}
+
+/// Text as it is; anything else as JSON.
+pub fn to_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}
+
+impl Expression {
+    pub fn evaluate(&self, scope: &dyn Scope) -> Result<Value, Failure> {
+        evaluate(&self.tree, scope)
+    }
+
+    pub fn holds(&self, scope: &dyn Scope) -> Result<bool, Failure> {
+        holds(&self.tree, scope)
+    }
+}
+
+fn describe(value: &Value) -> String {
+    match value {
+        Value::String(text) => format!("the text \"{}\"", brief(text)),
+        Value::Number(number) => format!("the number {number}"),
+        Value::Array(_) => "a list".into(),
+        Value::Object(_) => "an object".into(),
+        other => other.to_string(),
+    }
+}
+
+fn holds(tree: &Tree, scope: &dyn Scope) -> Result<bool, Failure> {
+    let value = evaluate(tree, scope)?;
+    let not_boolean = || format!("expected true or false, but got {}", describe(&value));
+    value.as_bool().ok_or_else(|| Failure::Invalid(not_boolean()))
+}
+
+fn evaluate(tree: &Tree, scope: &dyn Scope) -> Result<Value, Failure> {
+    Ok(match tree {
+        Tree::Literal(value) => value.clone(),
+        Tree::Path(path) => follow(path, scope)?,
+        Tree::List(trees) => trees.iter().map(|t| evaluate(t, scope)).collect::<Result<_, _>>()?,
+        Tree::Not(inner) => (!holds(inner, scope)?).into(),
+        Tree::All(trees) | Tree::Any(trees) => {
+            let decisive = matches!(tree, Tree::Any(_));
+            for tree in trees {
+                if holds(tree, scope)? == decisive {
+                    return Ok(decisive.into());
+                }
+            }
+            (!decisive).into()
+        }
+        Tree::Compare(left, operator, right) => match (&**left, operator, &**right) {
+            (Tree::Literal(Value::Null), Operator::Equal, other)
+            | (other, Operator::Equal, Tree::Literal(Value::Null)) => {
+                match evaluate(other, scope) {
+                    Err(Failure::NoValue(_) | Failure::NoField(_)) => true.into(),
+                    value => value?.is_null().into(),
+                }
+            }
+            _ => compare(&evaluate(left, scope)?, *operator, &evaluate(right, scope)?)?.into(),
+        },
+    })
+}
+
+fn follow(path: &Path, scope: &dyn Scope) -> Result<Value, Failure> {
+    path.keys.iter().try_fold(scope.lookup(&path.root)?, |mut value, key| {
+        let found = match (&mut value, key.as_str()) {
+            (Value::Object(fields), _) if fields.contains_key(key) => fields.remove(key),
+            (Value::Object(fields), "length") => Some(fields.len().into()),
+            (Value::Array(values), "length") => Some(values.len().into()),
+            (Value::String(text), "length") => Some(text.chars().count().into()),
+            (Value::Array(values), _) => {
+                key.parse().ok().and_then(|index: usize| values.get_mut(index)).map(Value::take)
+            }
+            _ => None,
+        };
+        found.ok_or_else(|| {
+            let why =
+                format!("{}: {} has no `{}`", brief(&path.source), describe(&value), brief(key));
+            match value {
+                Value::Object(_) | Value::Array(_) | Value::Null => Failure::NoField(why),
+                _ => Failure::Invalid(why),
+            }
+        })
+    })
+}
+
+fn compare(left: &Value, operator: Operator, right: &Value) -> Result<bool, Failure> {
+    use Value::{Array, Null, Number, Object, String};
+    Ok(match (left, operator, right) {
+        (String(part), Operator::In, String(text)) => text.contains(part),
+        (String(key), Operator::In, Object(fields)) => fields.contains_key(key),
+        (_, Operator::In, Array(values)) => {
+            let tests = values.iter().map(|value| compare(left, Operator::Equal, value));
+            let (answers, misfits): (Vec<_>, Vec<_>) = tests.partition(Result::is_ok);
+            match misfits.into_iter().next() {
+                Some(misfit) if answers.is_empty() => misfit?,
+                _ => answers.contains(&Ok(true)),
+            }
+        }
+        (Number(a), _, Number(b)) if operator != Operator::In => {
+            let whole = a.as_i128().zip(b.as_i128()).map(|(a, b)| a.cmp(&b));
+            let order = whole.or_else(|| a.as_f64().partial_cmp(&b.as_f64()));
+            order.is_some_and(|order| match operator {
+                Operator::Less => order.is_lt(),
+                Operator::LessOrEqual => order.is_le(),
+                Operator::Greater => order.is_gt(),
+                Operator::GreaterOrEqual => order.is_ge(),
+                Operator::Equal | Operator::In => order.is_eq(),
+            })
+        }
+        (Null, Operator::Equal, _) | (_, Operator::Equal, Null) => left == right,
+        (_, Operator::Equal, _)
+            if std::mem::discriminant(left) == std::mem::discriminant(right) =>
+        {
+            left == right
+        }
+        _ => {
+            let (a, b) = (describe(left), describe(right));
+            let cure = "; params and outputs are text unless `type:` or `output:` says otherwise";
+            let cure = if left.is_string() || right.is_string() { cure } else { "" };
+            return Err(Failure::Invalid(format!("cannot compare {a} with {b} in this way{cure}")));
+        }
+    })
+}

@@ -1,0 +1,229 @@
+//! Recursive descent, from the loosest operator (`or`) to single values.
+
+use serde_json::Value;
+
+use super::{Expression, Field, Operator, Path, ROOT_NAMES, Root, Tree};
+use crate::limits;
+use crate::text::{brief, nearest};
+
+type Parsed<T> = Result<T, String>;
+
+/// Reads one expression from the start of `source`, and returns what follows it.
+pub fn prefix(source: &str) -> Parsed<(Expression, &str)> {
+    let mut parser = Parser { rest: source, depth: 0 };
+    let tree = parser.any()?;
+    let expression = Expression { source: parser.read_since(source), tree };
+    Ok((expression, parser.rest.trim_start()))
+}
+
+pub fn unexpected(rest: &str) -> String {
+    match rest.chars().next() {
+        None => "the expression ends too early".into(),
+        Some('=') => "`=` is not a comparison; write `==`".into(),
+        Some(_) => format!("cannot read `{}`", brief(rest)),
+    }
+}
+
+pub fn leading_word(text: &str) -> &str {
+    let end = text.find(|c: char| !(c.is_alphanumeric() || c == '_' || c == '-'));
+    &text[..end.unwrap_or(text.len())]
+}
+
+fn negated(tree: Tree) -> Tree {
+    Tree::Not(Box::new(tree))
+}
+
+struct Parser<'a> {
+    rest: &'a str,
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn read_since(&self, start: &str) -> String {
+        start[..start.len() - self.rest.len()].trim().into()
+    }
+
+    fn eat(&mut self, token: &str) -> bool {
+        let rest = self.rest.trim_start();
+        let is_word = token.starts_with(char::is_alphabetic);
+        let found = rest.starts_with(token) && (!is_word || leading_word(rest) == token);
+        if found {
+            self.rest = &rest[token.len()..];
+        }
+        found
+    }
+
+    fn expect(&mut self, token: &str) -> Parsed<()> {
+        if self.eat(token) {
+            return Ok(());
+        }
+        Err(format!("expected `{token}`, but {}", unexpected(self.rest.trim_start())))
+    }
+
+    fn word(&mut self) -> Parsed<&'a str> {
+        let word = leading_word(self.rest);
+        if word.is_empty() {
+            return Err(unexpected(self.rest));
+        }
+        self.rest = &self.rest[word.len()..];
+        Ok(word)
+    }
+
+    fn chain(
+        &mut self,
+        [word, symbol]: [&str; 2],
+        operand: fn(&mut Self) -> Parsed<Tree>,
+        join: fn(Vec<Tree>) -> Tree,
+    ) -> Parsed<Tree> {
+        let mut operands = vec![operand(self)?];
+        while self.eat(word) || self.eat(symbol) {
+            operands.push(operand(self)?);
+        }
+        Ok(if operands.len() == 1 { operands.remove(0) } else { join(operands) })
+    }
+
+    fn any(&mut self) -> Parsed<Tree> {
+        self.chain(["or", "||"], Self::all, Tree::Any)
+    }
+
+    fn all(&mut self) -> Parsed<Tree> {
+        self.chain(["and", "&&"], Self::negation, Tree::All)
+    }
+
+    fn negation(&mut self) -> Parsed<Tree> {
+        self.depth += 1;
+        if self.depth > limits::EXPRESSION_DEPTH {
+            return Err(format!("nested past the limit of {} levels", limits::EXPRESSION_DEPTH));
+        }
+        let is_negated = self.eat("not") || self.eat("!");
+        let tree = if is_negated { self.negation().map(negated) } else { self.comparison() };
+        self.depth -= 1;
+        tree
+    }
+
+    fn comparison(&mut self) -> Parsed<Tree> {
+        let left = self.value()?;
+        let operators = [
+            ("==", Operator::Equal),
+            ("!=", Operator::Equal),
+            ("<=", Operator::LessOrEqual),
+            (">=", Operator::GreaterOrEqual),
+            ("<", Operator::Less),
+            (">", Operator::Greater),
+            ("in", Operator::In),
+            ("not", Operator::In),
+        ];
+        let Some((token, operator)) = operators.into_iter().find(|(t, _)| self.eat(t)) else {
+            return Ok(left);
+        };
+        if token == "not" {
+            self.expect("in")?;
+        }
+        let tree = Tree::Compare(Box::new(left), operator, Box::new(self.value()?));
+        Ok(if matches!(token, "!=" | "not") { negated(tree) } else { tree })
+    }
+
+    fn value(&mut self) -> Parsed<Tree> {
+        if self.eat("(") {
+            let tree = self.any()?;
+            return self.expect(")").map(|()| tree);
+        }
+        if self.eat("[") {
+            let mut values = Vec::new();
+            while !self.eat("]") {
+                if !values.is_empty() {
+                    self.expect(",")?;
+                }
+                values.push(self.any()?);
+            }
+            return Ok(Tree::List(values));
+        }
+        for (word, value) in [("true", true.into()), ("false", false.into()), ("null", Value::Null)]
+        {
+            if self.eat(word) {
+                return Ok(Tree::Literal(value));
+            }
+        }
+        self.rest = self.rest.trim_start();
+        match self.rest.chars().next() {
+            Some(quote @ ('"' | '\'')) => Ok(Tree::Literal(self.text(quote)?.into())),
+            Some('-' | '0'..='9') => self.number(),
+            _ => self.path().map(Tree::Path),
+        }
+    }
+
+    fn number(&mut self) -> Parsed<Tree> {
+        let end = self.rest.find(|c: char| !(c.is_ascii_alphanumeric() || "-.".contains(c)));
+        let (digits, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        self.rest = rest;
+        let number = digits.parse().map(|number| Tree::Literal(Value::Number(number)));
+        number.map_err(|_| format!("`{}` is not a number; text needs quotes", brief(digits)))
+    }
+
+    fn text(&mut self, quote: char) -> Parsed<String> {
+        let mut text = String::new();
+        let mut chars = self.rest[1..].chars();
+        while let Some(c) = chars.next() {
+            if c == quote {
+                self.rest = chars.as_str();
+                return Ok(text);
+            }
+            match (c, (c == '\\').then(|| chars.next()).flatten()) {
+                (_, Some('n')) => text.push('\n'),
+                (_, Some('t')) => text.push('\t'),
+                (_, Some(escaped @ ('\\' | '"' | '\''))) => text.push(escaped),
+                (c, other) => text.extend([Some(c), other].into_iter().flatten()),
+            }
+        }
+        Err(format!("a closing {quote} is missing"))
+    }
+
+    fn key(&mut self) -> Parsed<Option<String>> {
+        if let Some(rest) = self.rest.strip_prefix('.') {
+            self.rest = rest;
+            return Ok(Some(self.word()?.into()));
+        }
+        let Some(rest) = self.rest.strip_prefix('[') else { return Ok(None) };
+        self.rest = rest.trim_start();
+        let key = match self.rest.chars().next() {
+            Some(quote @ ('"' | '\'')) => self.text(quote)?,
+            Some('0'..='9') => self.word()?.into(),
+            _ => return Err("an index is a number from 0, or a field name in quotes".into()),
+        };
+        self.expect("]").map(|()| Some(key))
+    }
+
+    fn path(&mut self) -> Parsed<Path> {
+        let start = self.rest;
+        let root = match self.word()? {
+            "item" => Root::Item,
+            "attempt" => Root::Attempt,
+            "run" => Root::Run,
+            "params" => Root::Param(self.key()?.ok_or("write `params.<name>`")?),
+            "steps" => {
+                let name = self.key()?.ok_or("write `steps.<name>.output`")?;
+                let field = match self.key()?.as_deref() {
+                    Some("status") => Field::Status,
+                    Some("summary") => Field::Summary,
+                    Some("output") => Field::Output,
+                    _ => return Err("a step has only `.status`, `.summary` and `.output`".into()),
+                };
+                Root::Step(name, field)
+            }
+            word => {
+                let advice = nearest(word, ROOT_NAMES).map_or_else(
+                    || {
+                        format!(
+                            "text needs quotes, and a path starts with {}",
+                            ROOT_NAMES.join(", ")
+                        )
+                    },
+                    |name| format!("did you mean `{name}`?"),
+                );
+                return Err(format!("`{}` is unknown: {advice}", brief(word)));
+            }
+        };
+        let keys = std::iter::from_fn(|| self.key().transpose()).collect::<Parsed<_>>()?;
+        Ok(Path { source: self.read_since(start), root, keys })
+    }
+}

@@ -1,0 +1,53 @@
+//! Turns a parser's complaint into advice, by looking at the line that people typed.
+
+pub const QUOTE_BRACES: &str = "a value that starts with `{{` needs quotes: \"{{ … }}\"";
+
+pub fn for_syntax_error(source: &str, line: usize) -> &'static str {
+    // A parser often notices a slip only on the next line.
+    let line_at = |number: usize| source.lines().nth(number.checked_sub(1)?);
+    [line, line.saturating_sub(1)]
+        .into_iter()
+        .find_map(|number| for_line(line_at(number)?))
+        .unwrap_or("check the indentation and the quotes here and on the lines above")
+}
+
+fn for_line(line: &str) -> Option<&'static str> {
+    let content = line.trim_start();
+    let indentation = &line[..line.len() - content.len()];
+    if indentation.contains('\t') {
+        return Some("YAML cannot be indented with tabs; use spaces");
+    }
+    if !indentation.is_ascii() {
+        return Some("this line is indented with a no-break or wide space; use ordinary spaces");
+    }
+    if content.starts_with("```") {
+        return Some("remove the Markdown code fence");
+    }
+    if content.starts_with("<<<<<<<") || content.starts_with("=======") {
+        return Some("resolve the merge conflict");
+    }
+    let Some((_, value)) = content.split_once(": ") else {
+        let glued = content.contains(':') && !content.ends_with(':') && !content.starts_with('#');
+        return glued.then_some("put a space after the `:` that ends a key");
+    };
+    let value = value.trim();
+    let first = value.chars().next()?;
+    match first {
+        '{' if value.starts_with("{{") => Some(QUOTE_BRACES),
+        '"' if value.contains('\\') => {
+            Some("in double quotes `\\` starts an escape; use single quotes, or a `|` block")
+        }
+        '"' | '\'' if !value.ends_with(first) || value.matches(first).count() != 2 => {
+            Some("a value that starts with a quote must end with it; or use a `|` block")
+        }
+        '"' | '\'' | '{' | '|' | '>' => None,
+        '[' if value.ends_with(']') && !value.starts_with("[ ") => None,
+        '[' | '*' | '&' | '@' | '`' | '%' | '!' => {
+            Some("a value that starts with punctuation needs quotes, or a `|` block")
+        }
+        _ if value.contains(": ") || value.ends_with(':') => {
+            Some("a value that contains `: ` needs quotes, or a `|` block")
+        }
+        _ => None,
+    }
+}
