@@ -8,7 +8,16 @@ pub fn for_syntax_error(source: &str, line: usize) -> &'static str {
     [line, line.saturating_sub(1)]
         .into_iter()
         .find_map(|number| for_line(line_at(number)?))
-        .unwrap_or("check the indentation and the quotes here and on the lines above")
+        .unwrap_or("check the indentation here and above; text of several lines needs a `|` block")
+}
+
+/// The line, and the offset in it, of the first tab that indents a line below `line`.
+pub fn tab_after(source: &str, line: usize) -> Option<(usize, usize)> {
+    source.lines().zip(1..).skip(line).find_map(|(text, number)| {
+        let rest = text.trim_start_matches(' ');
+        (rest.starts_with('\t') && !rest.trim().is_empty())
+            .then(|| (number, text.len() - rest.len()))
+    })
 }
 
 fn for_line(line: &str) -> Option<&'static str> {
@@ -26,8 +35,11 @@ fn for_line(line: &str) -> Option<&'static str> {
     if content.starts_with("<<<<<<<") || content.starts_with("=======") {
         return Some("resolve the merge conflict");
     }
+    if content.trim_start_matches(['-', ' ']).starts_with(['{', '#']) {
+        return None;
+    }
     let Some((_, value)) = content.split_once(": ") else {
-        let glued = content.contains(':') && !content.ends_with(':') && !content.starts_with('#');
+        let glued = content.contains(':') && !content.ends_with(':');
         return glued.then_some("put a space after the `:` that ends a key");
     };
     let value = value.trim();
@@ -40,7 +52,11 @@ fn for_line(line: &str) -> Option<&'static str> {
         '"' | '\'' if !value.ends_with(first) || value.matches(first).count() != 2 => {
             Some("a value that starts with a quote must end with it; or use a `|` block")
         }
+        '|' | '>' if value.contains(char::is_alphabetic) && !value.contains(" #") => Some(
+            "a block's text starts on the next line; a leading `|` or `>` of your own needs quotes",
+        ),
         '"' | '\'' | '{' | '|' | '>' => None,
+        '-' if value.starts_with("- ") => Some("a list starts on the next line"),
         '[' if value.ends_with(']') && !value.starts_with("[ ") => None,
         '[' | '*' | '&' | '@' | '`' | '%' | '!' => {
             Some("a value that starts with punctuation needs quotes, or a `|` block")

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use granit_parser::{Event, Parser, ScalarStyle, Span, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, Tag};
 
 use super::{Document, Entry, Node, Position, Problem, Value, hints};
 use crate::limits;
@@ -18,11 +18,33 @@ fn too_large(at: Position, what: &str) -> Problem {
     problem("limit", at, &message, "split it up, or move long text to files that the steps read")
 }
 
+fn too_deep(at: Position) -> Problem {
+    let message = format!("nested past the limit of {} YAML levels", limits::YAML_DEPTH);
+    problem("limit", at, &message, "flatten it")
+}
+
+fn unreadable(source: &str, error: &ScanError) -> Problem {
+    let noticed = (error.marker().line(), error.marker().col());
+    // The parser blames the value before a line that is indented with a tab.
+    let is_tab = matches!(error.kind(), ErrorKind::TabInPlainScalar);
+    let tab = is_tab.then(|| hints::tab_after(source, noticed.0)).flatten();
+    let (line, column) = tab.unwrap_or(noticed);
+    let at = Position { line: narrow(line), column: narrow(column + 1), width: 1 };
+    match error.kind() {
+        ErrorKind::RecursionLimitExceeded => too_deep(at),
+        _ => problem("syntax", at, &error.info(), hints::for_syntax_error(source, line)),
+    }
+}
+
 pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
     if bytes.len() > limits::FILE_BYTES {
         return Err(too_large(Position::START, "the file"));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    // UTF-16 can grow, and a run's snapshot holds the file as UTF-8.
+    if text.len() > limits::FILE_BYTES && !malformed {
+        return Err(too_large(Position::START, "as UTF-8, the file"));
+    }
     let Some(bad) = text.find(if malformed { '\u{fffd}' } else { '\0' }) else {
         return Ok(text.into_owned());
     };
@@ -34,11 +56,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
 pub fn load(source: &str) -> Result<Document, Problem> {
     let mut builder = Builder::default();
     for event in Parser::new_from_str(source) {
-        let (event, span) = event.map_err(|error| {
-            let (line, column) = (error.marker().line(), error.marker().col());
-            let at = Position { line: narrow(line), column: narrow(column + 1), width: 1 };
-            problem("syntax", at, &error.info(), hints::for_syntax_error(source, line))
-        })?;
+        let (event, span) = event.map_err(|error| unreadable(source, &error))?;
         builder.accept(event, span, source)?;
     }
     let root = builder.root.unwrap_or_else(|| scalar("", true, Position::START));
@@ -148,8 +166,7 @@ impl Builder {
             return Err(too_large(at, "with its aliases expanded, the file"));
         }
         if self.open.len() + extent.depth > limits::YAML_DEPTH {
-            let message = format!("nested past the limit of {} YAML levels", limits::YAML_DEPTH);
-            return Err(problem("limit", at, &message, "flatten it"));
+            return Err(too_deep(at));
         }
         Ok(())
     }
