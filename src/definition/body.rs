@@ -1,5 +1,7 @@
 //! Reads what a step does.
 
+use std::collections::HashSet;
+
 use super::keys::BODY_KEYS;
 use super::params::help_for_unknown;
 use super::reader::Reader;
@@ -114,8 +116,9 @@ impl Reader<'_, '_> {
         };
         self.grow(size.steps, context.depth + size.depth, node)?;
         let with = self.with(step, &pipeline, context);
+        let given: HashSet<_> = with.iter().map(|(name, _)| name).collect();
         for param in pipeline.params.iter().filter(|param| param.default.is_none()) {
-            if with.iter().all(|(given, _)| *given != param.name) {
+            if !given.contains(&param.name) && !self.is_flooded() {
                 let message = format!("`{}` needs the param `{}`", brief(name), param.name);
                 self.error("missing-key", node.at, &message, "pass it under `with:`");
             }

@@ -25,4 +25,9 @@ impl Diagnostic {
         let Problem { code, message, help, at } = problem;
         Self { severity, code, message, help, at }
     }
+
+    /// An alias repeats its anchor's faults, and a value that YAML misread has only that fault.
+    pub(super) fn covers(&self, later: &Self) -> bool {
+        self.at == later.at && (self.code == "syntax" || self.message == later.message)
+    }
 }

@@ -17,8 +17,13 @@ impl Reader<'_, '_> {
             self.record(Diagnostic::from_yaml(severity, problem));
         }
         let pipeline = self.pipeline(&document.root).filter(|_| self.errors.is_empty());
-        self.errors.append(&mut self.warnings);
-        (pipeline.map(|pipeline| (Rc::new(pipeline), self.size)), self.errors)
+        let mut diagnostics = Vec::<Diagnostic>::new();
+        for diagnostic in self.errors.into_iter().chain(self.warnings) {
+            if !diagnostics.iter().any(|earlier| earlier.covers(&diagnostic)) {
+                diagnostics.push(diagnostic);
+            }
+        }
+        (pipeline.map(|pipeline| (Rc::new(pipeline), self.size)), diagnostics)
     }
 
     fn pipeline(&mut self, root: &Node) -> Option<Pipeline> {

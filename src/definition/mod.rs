@@ -4,6 +4,7 @@ mod body;
 mod changes;
 pub mod contract;
 mod diagnostic;
+mod expressions;
 mod file;
 mod keys;
 mod library;
@@ -181,3 +182,6 @@ impl Step {
         self.command().into_iter().chain(&self.modifiers.verify)
     }
 }
+
+#[cfg(test)]
+mod tests;

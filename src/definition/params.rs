@@ -1,6 +1,6 @@
 //! Params: how they are declared, and which values they accept.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -11,6 +11,7 @@ use crate::text::{brief, listed};
 use crate::yaml::{Entry, Node};
 
 const MOST_PARAMS: usize = 1000;
+const MOST_CHOICES: usize = 1000;
 
 /// Params' values by name, as they were typed.
 pub type Arguments = BTreeMap<String, String>;
@@ -112,18 +113,23 @@ impl Pipeline {
 }
 
 impl Reader<'_, '_> {
+    pub fn declared(&self, name: &str) -> Option<&Param> {
+        let param = self.params.get(*self.variables.get(&variable_for(name))?);
+        param.filter(|param| param.name == name)
+    }
+
     pub fn read_params(&mut self, root: &Node) {
-        let mut variables = HashSet::new();
         for entry in self.entries(root, "params") {
             let name = &*entry.key;
             let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.len() <= limits::NAME_BYTES
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+            let place = *self.variables.entry(variable_for(name)).or_insert(self.params.len());
             if !is_word {
                 let message = format!("`{}` cannot name a param", brief(name));
                 let help = "start with a letter, then use letters, digits, `-` and `_`";
                 self.error("invalid-name", entry.at, &message, help);
-            } else if !variables.insert(variable_for(name)) {
+            } else if place != self.params.len() {
                 let message = format!("another param is also `${}`", variable_for(name));
                 self.error("duplicate-name", entry.at, &message, "rename one of them");
             }
@@ -161,9 +167,14 @@ impl Reader<'_, '_> {
             let choices = node.list().filter(|choices| !choices.is_empty());
             let help = "write `choices: [one, other]`";
             let choices = choices.or_else(|| self.reject(node, "`choices` must list values", help));
-            let choices = choices.unwrap_or_default().iter();
+            let mut choices = choices.unwrap_or_default();
+            if choices.len() > MOST_CHOICES {
+                let message = format!("more choices than the limit of {MOST_CHOICES}");
+                self.error("limit", node.at, &message, "check the value in a step instead");
+                choices = &[];
+            }
             param.choices =
-                choices.filter_map(|node| self.accepted(&param, node, "choices")).collect();
+                choices.iter().filter_map(|node| self.accepted(&param, node, "choices")).collect();
         }
         let default = map.get("default");
         param.default =

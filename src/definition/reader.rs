@@ -1,5 +1,7 @@
 //! Reads typed values from the tree. A bad value is recorded, counts as absent, and reading goes on.
 
+use std::collections::HashMap;
+
 use super::library::{Loader, Size};
 use super::references::Names;
 use super::{Diagnostic, ErrorMode, Param, Severity};
@@ -14,6 +16,8 @@ pub(super) struct Reader<'a, 'l> {
     pub loader: &'a mut Loader<'l>,
     pub file_name: &'a str,
     pub params: Vec<Param>,
+    /// From a param's variable to its place in `params`.
+    pub variables: HashMap<String, usize>,
     pub names: Names,
     pub size: Size,
     /// The levels of nesting above this file, in its callers.
@@ -24,12 +28,16 @@ pub(super) struct Reader<'a, 'l> {
 
 impl<'a, 'l> Reader<'a, 'l> {
     pub fn new(loader: &'a mut Loader<'l>, file_name: &'a str, base_depth: usize) -> Self {
-        let (params, names, size, errors, warnings) = Default::default();
-        Self { loader, file_name, params, names, size, base_depth, errors, warnings }
+        let (params, variables, names, size, errors, warnings) = Default::default();
+        Self { loader, file_name, params, variables, names, size, base_depth, errors, warnings }
     }
 
     pub fn is_flooded(&self) -> bool {
         self.errors.len() >= MOST_FINDINGS
+    }
+
+    pub fn has_room_to_warn(&self) -> bool {
+        self.warnings.len() < MOST_FINDINGS
     }
 
     pub fn record(&mut self, diagnostic: Diagnostic) {
@@ -144,6 +152,7 @@ pub(super) fn suggest(
     candidates: &[&str],
     otherwise: impl FnOnce() -> String,
 ) -> String {
-    nearest(word, candidates.iter().copied())
-        .map_or_else(otherwise, |meant| format!("did you mean `{}`?", brief(meant)))
+    // Comparing two words takes the product of their lengths.
+    let short = candidates.iter().copied().filter(|other| other.len() <= limits::NAME_BYTES);
+    nearest(word, short).map_or_else(otherwise, |meant| format!("did you mean `{}`?", brief(meant)))
 }

@@ -1,21 +1,39 @@
-//! Which steps, params and items a step can see, and the check of everything that names one.
+//! Which steps a step can see, and the check of the keys that name one.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
-use super::params::help_for_unknown;
 use super::reader::{Reader, suggest};
-use super::step::Context;
-use crate::expr::{Expression, Field, Path, Root, Template};
-use crate::text::{brief, nearest};
+use crate::text::brief;
 use crate::yaml::Node;
 
-const STATUSES: [&str; 4] = ["completed", "failed", "skipped", "pending"];
 const OUTPUT_SUFFIXES: [&str; 4] = ["-output", "-outputs", "-result", "-results"];
+
+/// What the file alone tells of a step's output.
+pub(super) enum Shape {
+    Text,
+    Fields(BTreeSet<Rc<str>>),
+    Unknown,
+}
+
+impl Shape {
+    fn of(step: &Node) -> Self {
+        let is_work = ["prompt", "skill", "run"].iter().any(|body| step.get(body).is_some());
+        match step.get("output").map(|schema| schema.get("properties").and_then(Node::entries)) {
+            _ if step.get("foreach").is_some() => Self::Unknown,
+            None if is_work => Self::Text,
+            Some(Some(fields @ [_, ..])) => {
+                Self::Fields(fields.iter().map(|field| field.key.clone()).collect())
+            }
+            _ => Self::Unknown,
+        }
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Names {
-    /// Every step of the file, earlier or not, with the node that defines it.
-    all: HashMap<String, Node>,
+    /// Every step of the file, earlier or not, with its line.
+    all: HashMap<String, (u32, Shape)>,
     visible: HashSet<String>,
     in_order_shown: Vec<String>,
     pub paths: HashMap<String, String>,
@@ -30,14 +48,18 @@ impl Names {
                 return;
             }
             if let Some(name) = step.get("name").and_then(Node::text) {
-                self.all.entry(name.into()).or_insert_with(|| step.clone());
+                self.all.entry(name.into()).or_insert_with(|| (step.at.line, Shape::of(step)));
             }
             self.survey(step);
         }
     }
 
     pub fn line_of(&self, name: &str) -> u32 {
-        self.all.get(name).map_or(0, |step| step.at.line)
+        self.all.get(name).map_or(0, |(line, _)| *line)
+    }
+
+    pub fn shape_of(&self, name: &str) -> &Shape {
+        self.all.get(name).map_or(&Shape::Unknown, |(_, shape)| shape)
     }
 
     pub fn mark(&self) -> usize {
@@ -68,19 +90,17 @@ impl Names {
             }
             .into();
         }
-        let visible = self.in_order_shown.iter().rev().take(1000).map(String::as_str);
-        match (nearest(name, visible), self.in_order_shown.last()) {
-            (Some(meant), _) => format!("did you mean `{meant}`?"),
-            (None, Some(previous)) => {
-                format!("name an earlier step, such as `{}`", brief(previous))
-            }
-            (None, None) => "no step comes before this one".into(),
-        }
+        let earlier = self.in_order_shown.iter().rev().filter(|name| !name.is_empty());
+        let earlier: Vec<_> = earlier.take(1000).map(String::as_str).collect();
+        suggest(name, &earlier, || match earlier.first() {
+            Some(previous) => format!("name an earlier step, such as `{}`", brief(previous)),
+            None => "no step comes before this one".into(),
+        })
     }
 }
 
 impl Reader<'_, '_> {
-    fn require_visible(&mut self, name: &str, node: &Node) -> bool {
+    pub fn require_visible(&mut self, name: &str, node: &Node) -> bool {
         let is_visible = self.names.visible.contains(name);
         if !is_visible && !self.is_flooded() {
             let message = format!("`{}` is not an earlier step", brief(name));
@@ -109,117 +129,5 @@ impl Reader<'_, '_> {
         let mut seen = HashSet::new();
         let names = nodes.iter().filter_map(|node| self.step_name(node, key));
         names.filter(|name| seen.insert(name.clone())).collect()
-    }
-
-    pub fn expression(&mut self, node: &Node, key: &str, context: &Context) -> Option<Expression> {
-        match Expression::parse(self.text(node, key)?) {
-            Ok(expression) => {
-                self.check_expression(&expression, node, context);
-                Some(expression)
-            }
-            Err(why) => {
-                let prose =
-                    if key == "when" { " (for plain language, use `condition`)" } else { "" };
-                let message = format!("`{key}` is not a valid expression{prose}");
-                self.error("expression", node.at, &message, &why);
-                None
-            }
-        }
-    }
-
-    pub fn template(&mut self, text: &str, node: &Node, context: &Context) -> Template {
-        let template = Template::parse(text).unwrap_or_else(|why| {
-            self.error("expression", node.at, "a `{{ … }}` here is not a valid expression", &why);
-            Template::default()
-        });
-        for expression in template.expressions() {
-            self.check_expression(expression, node, context);
-        }
-        template
-    }
-
-    pub fn template_at(&mut self, map: &Node, key: &str, context: &Context) -> Option<Template> {
-        let node = map.get(key)?;
-        let text = self.text(node, key)?;
-        Some(self.template(text, node, context))
-    }
-
-    fn check_expression(&mut self, expression: &Expression, node: &Node, context: &Context) {
-        for path in expression.paths() {
-            if self.is_flooded() {
-                return;
-            }
-            self.check_path(path, node, context);
-        }
-        for (path, text) in expression.tested_texts() {
-            let possible: Vec<&str> = match &path.root {
-                Root::Step(_, Field::Status) => STATUSES.into(),
-                Root::Param(name) => {
-                    let param = self.params.iter().filter(|param| param.name == *name);
-                    param.flat_map(|param| &param.choices).map(String::as_str).collect()
-                }
-                _ => continue,
-            };
-            if path.keys.is_empty()
-                && !possible.is_empty()
-                && !possible.contains(&text)
-                && !self.is_flooded()
-            {
-                let help = suggest(text, &possible, || {
-                    format!("it is one of {}", brief(&possible.join(", ")))
-                });
-                let message = format!("`{}` is never \"{}\"", brief(&path.source), brief(text));
-                self.error("expression", node.at, &message, &help);
-            }
-        }
-    }
-
-    fn check_path(&mut self, path: &Path, node: &Node, context: &Context) {
-        match &path.root {
-            Root::Param(name) if self.params.iter().all(|param| param.name != *name) => {
-                let message = format!("there is no param `{}`", brief(name));
-                self.error(
-                    "unknown-param",
-                    node.at,
-                    &message,
-                    &help_for_unknown(name, &self.params),
-                );
-            }
-            Root::Item if !context.has_item => {
-                let help = "`item` exists inside a `foreach`, but not in that step's own guards";
-                self.error("unknown-item", node.at, "there is no `item` here", help);
-            }
-            Root::Step(name, field) => {
-                let key = path.keys.first().filter(|key| *key != "length");
-                if let (true, Field::Output, Some(key)) =
-                    (self.require_visible(name, node), field, key)
-                {
-                    self.check_field(name, key, node);
-                }
-            }
-            _ => {}
-        }
-    }
-
-    fn check_field(&mut self, name: &str, key: &str, node: &Node) {
-        let Some(step) = self.names.all.get(name).filter(|step| step.get("foreach").is_none())
-        else {
-            return;
-        };
-        let message = format!("the output of `{name}` has no field `{}`", brief(key));
-        let is_work = ["prompt", "skill", "run"].iter().any(|body| step.get(body).is_some());
-        let Some(schema) = step.get("output") else {
-            if is_work {
-                let help = format!("it is text until `{name}` has an `output:` schema");
-                self.error("unknown-field", node.at, &message, &help);
-            }
-            return;
-        };
-        let fields = schema.get("properties").and_then(Node::entries).unwrap_or_default();
-        if !fields.is_empty() && fields.iter().all(|field| &*field.key != key) {
-            let fields: Vec<_> = fields.iter().take(100).map(|field| &*field.key).collect();
-            let help = suggest(key, &fields, || "add it to that step's `properties`".into());
-            self.warn("unknown-field", node.at, &message, &help);
-        }
     }
 }

@@ -59,9 +59,12 @@ impl Reader<'_, '_> {
                 format!("`{key}` is not a template: a value must not become shell syntax");
             self.error("template-in-command", node.at, &message, &help_for_template(text));
         }
-        for variable in variables_read(text) {
-            let in_env = step.get("env").is_some_and(|env| env.get(variable).is_some());
-            if !in_env && !self.is_flooded() {
+        let mut variables = variables_read(text);
+        for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
+            variables.remove(&*entry.key);
+        }
+        for variable in variables {
+            if !self.is_flooded() {
                 self.check_variable(variable, node, context);
             }
         }
@@ -76,9 +79,9 @@ impl Reader<'_, '_> {
             }
             return;
         }
-        let declared: Vec<_> = self.params.iter().map(super::Param::variable).collect();
-        let declared: Vec<_> = declared.iter().map(String::as_str).collect();
-        if !declared.contains(&variable) {
+        if !self.variables.contains_key(variable) {
+            let declared: Vec<_> = self.params.iter().map(super::Param::variable).collect();
+            let declared: Vec<_> = declared.iter().map(String::as_str).collect();
             let help = suggest(variable, &declared, || "declare it under `params:`".into());
             let message = format!("`${}` is not a param of this pipeline", brief(variable));
             self.error("unknown-param", node.at, &message, &help);

@@ -7,6 +7,9 @@ use serde_json::Value;
 use super::{Expression, Operator, Path, Root, Tree};
 use crate::text::brief;
 
+const TEXT_BY_DEFAULT: &str =
+    "; params and outputs are text unless `type:` or `output:` says otherwise";
+
 pub trait Scope {
     fn lookup(&self, root: &Root) -> Result<Value, Failure>;
 }
@@ -56,7 +59,8 @@ fn describe(value: &Value) -> String {
 
 fn holds(tree: &Tree, scope: &dyn Scope) -> Result<bool, Failure> {
     let value = evaluate(tree, scope)?;
-    let not_boolean = || format!("expected true or false, but got {}", describe(&value));
+    let cure = if value.is_string() { TEXT_BY_DEFAULT } else { "" };
+    let not_boolean = || format!("expected true or false, but got {}{cure}", describe(&value));
     value.as_bool().ok_or_else(|| Failure::Invalid(not_boolean()))
 }
 
@@ -143,8 +147,7 @@ fn compare(left: &Value, operator: Operator, right: &Value) -> Result<bool, Fail
         }
         _ => {
             let (a, b) = (describe(left), describe(right));
-            let cure = "; params and outputs are text unless `type:` or `output:` says otherwise";
-            let cure = if left.is_string() || right.is_string() { cure } else { "" };
+            let cure = if left.is_string() || right.is_string() { TEXT_BY_DEFAULT } else { "" };
             return Err(Failure::Invalid(format!("cannot compare {a} with {b} in this way{cure}")));
         }
     })

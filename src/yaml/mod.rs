@@ -122,3 +122,6 @@ impl Node {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;
