@@ -10,41 +10,118 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]
 pub enum Error {
-    Io { action: &'static str, path: PathBuf, source: io::Error },
-    Usage { problem: String },
+    Io {
+        action: &'static str,
+        path: PathBuf,
+        source: io::Error,
+    },
+    Usage {
+        problem: String,
+    },
 
-    PipelineNotFound { name: String, nearest: Option<String>, available: Vec<String> },
-    TemplateNotFound { name: String, available: Vec<String> },
-    NotAName { name: String },
-    TwoFiles { name: String },
-    FileExists { path: String },
-    BadParam { why: String },
+    PipelineNotFound {
+        name: String,
+        nearest: Option<String>,
+        available: Vec<String>,
+        is_template: bool,
+    },
+    NoPipelines {
+        folder: String,
+    },
+    TemplateNotFound {
+        name: String,
+        available: Vec<String>,
+    },
+    NotAName {
+        name: String,
+    },
+    TwoFiles {
+        name: String,
+    },
+    FileExists {
+        path: String,
+    },
+    ParamIsKept {
+        name: String,
+        value: String,
+    },
 
-    AlreadyRunning { pipeline: String, run: String },
-    RunNotFound { name: String },
+    AlreadyRunning {
+        pipeline: String,
+        run: String,
+        headless: bool,
+    },
+    NothingHalted,
+    JustResumed {
+        step: String,
+    },
+    RunNotFound {
+        name: String,
+    },
     NoRun,
-    SeveralRuns { runs: Vec<String> },
-    RunIsOver { run: String, ending: &'static str },
-    Busy { step: String, pid: Option<u32> },
-    NeedsAgent { step: String },
-    Damaged { run: String, line: usize },
-    NewerFormat { run: String, format: u32 },
-    SnapshotLost { run: String },
+    SeveralRuns {
+        runs: Vec<String>,
+    },
+    RunIsOver {
+        run: String,
+        ending: &'static str,
+    },
+    Busy {
+        step: String,
+        pid: Option<u32>,
+    },
+    NeedsAgent {
+        step: String,
+    },
+    Damaged {
+        run: String,
+        line: usize,
+    },
+    NewerFormat {
+        run: String,
+        format: u32,
+    },
+    SnapshotLost {
+        run: String,
+    },
 
-    NotATicket { text: String },
-    UnknownTicket { ticket: String },
-    UsedTicket { ticket: String },
-    VoidTicket { ticket: String },
-    WrongAnswer { answer: &'static str, offered: Vec<&'static str> },
+    NotATicket {
+        text: String,
+    },
+    UnknownTicket {
+        ticket: String,
+    },
+    UsedTicket {
+        ticket: String,
+    },
+    VoidTicket {
+        ticket: String,
+    },
+    WrongAnswer {
+        answer: &'static str,
+        offered: Vec<&'static str>,
+    },
     NeedsExec,
-    BrokenContract { reasons: String },
+    BrokenContract {
+        reasons: String,
+    },
     OutputTooLarge,
     TooManyItems,
 
-    UnknownStep { name: String, nearest: Option<String> },
-    CannotStartFrom { step: String, why: &'static str },
-    NoOutput { step: String },
-    OutputLost { step: String },
+    UnknownStep {
+        name: String,
+        nearest: Option<String>,
+    },
+    CannotStartFrom {
+        step: String,
+        why: &'static str,
+    },
+    NoOutput {
+        step: String,
+    },
+    OutputLost {
+        step: String,
+    },
 }
 
 impl fmt::Display for Error {
@@ -62,13 +139,22 @@ impl fmt::Display for Error {
                 )
             }
             Self::Usage { problem } => problem.clone(),
-            Self::PipelineNotFound { name, nearest, available } => {
+            Self::NoPipelines { folder } => format!(
+                "No pipelines found in {}. Create one with: /pipeline add <description>",
+                one_line(folder, 500)
+            ),
+            Self::PipelineNotFound { name, nearest, available, is_template } => {
+                let template = if *is_template {
+                    format!("\nIt is a template; copy it with: /pipeline add --template {name}")
+                } else {
+                    String::new()
+                };
                 let others = match listed(available, 1000) {
                     names if names.is_empty() => names,
                     names => format!("\nAvailable: {names}.{}", guess(nearest)),
                 };
                 format!(
-                    "Pipeline \"{}\" not found. Use /pipeline to list available pipelines.{others}",
+                    "Pipeline \"{}\" not found. Use /pipeline to list available pipelines.{others}{template}",
                     brief(name)
                 )
             }
@@ -94,13 +180,25 @@ impl fmt::Display for Error {
                     one_line(path, 500)
                 )
             }
-            Self::BadParam { why } => format!("{why}."),
-            Self::AlreadyRunning { pipeline, run } => {
+            Self::ParamIsKept { name, value } => format!(
+                "This run keeps `{name}={}`, which its finished steps used. For another value, start a new run.",
+                brief(value)
+            ),
+            Self::AlreadyRunning { pipeline, run, headless } => {
+                let choice = if *headless {
+                    "Pass --resume to go on with it, or --new".into()
+                } else {
+                    format!("Ask the user: go on with it (`resume {run}`), or pass --new")
+                };
                 format!(
-                    "\"{}\" has an unfinished run. Ask the user: go on with it (resume {run}), or start afresh (add --new)?",
+                    "\"{}\" has an unfinished run, {run}. {choice} to start afresh.",
                     brief(pipeline)
                 )
             }
+            Self::NothingHalted => "No halted pipelines found.".into(),
+            Self::JustResumed { step } => format!(
+                "The run was just resumed, and now waits at {step}. To skip that too, `pause` its ticket first."
+            ),
             Self::RunNotFound { name } => {
                 format!("No run \"{}\" in this project. `history` lists its runs.", brief(name))
             }

@@ -1,7 +1,21 @@
-pub mod definition;
+//! The state machine behind the `pipeline` skill. Each module imports only from those after it.
+
+pub mod cli;
+
+pub mod render;
+
+pub mod host;
+
 pub mod engine;
-pub mod error;
+
+pub mod definition;
+
 pub mod expr;
+pub mod yaml;
+
+pub mod error;
 pub mod limits;
 pub mod text;
-pub mod yaml;
+
+// The launcher sets this to a digest of the source, so that cargo rebuilds whatever the files' times say.
+const _: Option<&str> = option_env!("PIPELINE_SOURCE");

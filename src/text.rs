@@ -111,6 +111,12 @@ pub fn duration(ms: u64) -> String {
     }
 }
 
+/// Milliseconds since 1970, as `2026-04-02T10:30:00Z`.
+pub fn timestamp(ms: u64) -> String {
+    let second = i64::try_from(ms / 1000).ok().and_then(|s| jiff::Timestamp::from_second(s).ok());
+    second.unwrap_or_default().to_string()
+}
+
 /// Joins names with commas, leaving out those that do not fit in `max` bytes.
 pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>, max: usize) -> String {
     let mut names = names.into_iter();

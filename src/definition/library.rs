@@ -108,6 +108,12 @@ impl Loader<'_> {
     }
 }
 
+impl CheckedFile {
+    pub fn is_valid(&self) -> bool {
+        self.diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
+    }
+}
+
 impl Checked {
     pub fn snapshot(&self) -> Snapshot {
         Snapshot(self.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())

@@ -98,6 +98,13 @@ impl<'a> Engine<'a> {
         self.effects.events.push(event);
     }
 
+    /// Ends the per-step questions until the run halts.
+    pub fn waive(&mut self) {
+        if !self.state.waived {
+            self.emit(Event::Waived);
+        }
+    }
+
     pub fn into_effects(self) -> Effects {
         self.effects
     }

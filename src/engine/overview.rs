@@ -1,5 +1,7 @@
 //! Where a run stands, as its screens and its state file tell it.
 
+use serde::{Deserialize, Serialize};
+
 use super::place::{List, Place};
 use super::{Address, Ending, HaltCause, Node, Outcome, State, View};
 use crate::error::Error;
@@ -7,7 +9,7 @@ use crate::text::one_line;
 
 const DESCRIPTION_BYTES: usize = 400;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Phase {
     Waiting,
     Busy,

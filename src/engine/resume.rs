@@ -71,6 +71,13 @@ impl<'a> Engine<'a> {
             (None, _) => self.view().sticking_points(),
         };
         let skips = *how == Resumption::Skip;
+        // A skip that is sent twice must not take the next step too.
+        let is_echo = skips && self.state.is_just_resumed && self.state.start.owner == owner;
+        if let Some(ticket) =
+            self.state.tickets.values().next().filter(|_| is_echo && self.state.halts.is_empty())
+        {
+            return Err(Error::JustResumed { step: ticket.at.to_string() });
+        }
         self.emit(Event::Resumed(owner));
         for point in &points {
             let is_unfinished =

@@ -22,6 +22,8 @@ pub struct State {
     pub halts: Vec<Halt>,
     pub waived: bool,
     pub cancelled: bool,
+    /// Nothing has been answered or has finished running since the last resume.
+    pub is_just_resumed: bool,
     pub ending: Option<Ending>,
     /// Keep the nodes of finished items too, for a report.
     #[serde(skip)]
@@ -176,7 +178,10 @@ impl State {
                 self.last_ticket = number;
                 self.tickets.insert(number, ticket);
             }
-            Event::Closed { number, .. } => drop(self.tickets.remove(&number)),
+            Event::Closed { number, .. } => {
+                self.tickets.remove(&number);
+                self.is_just_resumed = false;
+            }
             Event::Produced { at, summary, output } => self.change(&at, |node| {
                 (node.stage, node.summary, node.output) = (Stage::Produced, summary, output);
                 node.pass_gate();
@@ -204,7 +209,7 @@ impl State {
             Event::Waived => self.waived = true,
             Event::Resumed(owner) => {
                 self.take_up();
-                self.start.owner = owner;
+                (self.start.owner, self.is_just_resumed) = (owner, true);
                 if !self.cancelled {
                     self.nodes.values_mut().for_each(Node::expire_gate);
                 }

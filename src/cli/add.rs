@@ -1,0 +1,48 @@
+//! `add`.
+
+use serde_json::json;
+
+use super::args::Add;
+use super::response::Outcome;
+use super::start::Loaded;
+use super::{Call, read_stdin};
+use crate::host::{Project, Templates};
+use crate::limits;
+use crate::render::layout::cell;
+use crate::render::{catalog, diagnostics};
+
+impl Call {
+    pub fn add(&self, args: &Add) -> Outcome {
+        let project = Project::around_here()?;
+        let catalog = self.catalog(&project);
+        let source = match &args.template {
+            Some(name) => Templates::of(&project).load(name)?,
+            None => catalog.draft(read_stdin(limits::FILE_BYTES)?, "<stdin>"),
+        };
+        let Loaded { pipeline, checked, .. } = Loaded::of(catalog.check(source))?;
+        let yaml = checked.files.first().map_or("", |file| &file.text);
+        let (path, exists) = catalog.destination(&pipeline.name)?;
+        let (name, file) = (cell(&pipeline.name), project.label(&path));
+        let text = if args.save {
+            catalog.save(
+                &path,
+                &format!("{yaml}{}", if yaml.ends_with('\n') { "" } else { "\n" }),
+                args.force,
+            )?;
+            format!("[Pipeline Add] Saved {}. Run it with: /pipeline run {name}", cell(&file))
+        } else {
+            let description = args.description.as_ref().unwrap_or(&pipeline.description);
+            catalog::preview(
+                description,
+                yaml,
+                &diagnostics::warnings(&checked),
+                &file,
+                exists && !args.force,
+            )
+        };
+        Ok(self
+            .format
+            .message(&text, json!({ "pipeline": pipeline.name, "file": file, "saved": args.save }))
+            .into())
+    }
+}

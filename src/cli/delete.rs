@@ -1,0 +1,68 @@
+//! `delete` and `clean`.
+
+use serde_json::json;
+
+use super::Call;
+use super::reply::helper;
+use super::response::Outcome;
+use crate::error::IoContext;
+use crate::host::{Project, Summary, conversation};
+use crate::render::layout::cell;
+use crate::render::{Screen, catalog};
+use crate::text::{count, shell_word};
+
+impl Call {
+    pub fn delete(&self, name: &str, is_confirmed: bool) -> Outcome {
+        let project = Project::around_here()?;
+        let catalog = self.catalog(&project);
+        let path = catalog.find(name)?;
+        let (name, file) =
+            (path.file_stem().unwrap_or_default().to_string_lossy(), project.label(&path));
+        let fields = json!({ "pipeline": name, "file": file, "deleted": is_confirmed });
+        if !is_confirmed {
+            let summary = catalog
+                .read(&path)
+                .map_err(|error| error.to_string())
+                .and_then(|source| Summary::of(&source));
+            let open_runs = project
+                .unfinished()
+                .iter()
+                .filter(|record| record.file == file && !record.has_ended())
+                .count();
+            let dir = self.dir.as_ref().map_or(String::new(), |dir| {
+                format!(" --dir {}", shell_word(&cell(&dir.to_string_lossy())))
+            });
+            let answer = format!(
+                "\n\nNEXT: ask the user. On Yes:\nANSWER {} delete {}{dir} --yes",
+                helper(),
+                shell_word(&name)
+            );
+            return Ok(match self
+                .format
+                .message(&catalog::delete_question(&name, &file, summary, open_runs), fields)
+            {
+                Screen::Text(question) => Screen::Text(question + &answer),
+                json => json,
+            }
+            .into());
+        }
+        let _lock = project.state_folder().exists().then(|| project.lock()).transpose()?;
+        project.end_runs_of(&file)?;
+        std::fs::remove_file(&path).doing("delete", &path)?;
+        project.remove_state_files_of(&name, &file, &conversation::caller());
+        Ok(self
+            .format
+            .message(&format!("[Pipeline Delete] Deleted {}", cell(&file)), fields)
+            .into())
+    }
+
+    pub fn clean(&self) -> Outcome {
+        let (runs, state_files) = Project::around_here()?.clean()?;
+        let text = format!(
+            "Removed {} and {}.",
+            count(runs, "finished run"),
+            count(state_files, "orphaned state file")
+        );
+        Ok(self.format.message(&text, json!({ "runs": runs, "state_files": state_files })).into())
+    }
+}

@@ -1,0 +1,114 @@
+//! Arguments in, a reply and an exit status out.
+
+mod add;
+mod answer;
+mod args;
+mod delete;
+mod guide;
+mod inspect;
+mod lookup;
+mod reply;
+mod response;
+mod resume;
+mod start;
+mod status;
+mod validate;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::{ContextKind, ContextValue};
+
+use self::args::{Arguments, Verb};
+use self::response::{Outcome, Refusal, Status};
+use crate::engine::Answer;
+use crate::error::{Error, IoContext};
+use crate::host::{Catalog, Project, Templates, read_at_most};
+use crate::render::{self, Format};
+use crate::text::printable;
+
+/// What all verbs share.
+struct Call {
+    /// Whether `--exec` was the first argument.
+    exec: bool,
+    format: Format,
+    dir: Option<PathBuf>,
+}
+
+impl Call {
+    fn catalog(&self, project: &Project) -> Catalog {
+        Catalog::of(project, self.dir.as_deref())
+    }
+
+    fn dispatch(&self, verb: Verb) -> Outcome {
+        match verb {
+            Verb::List => self.list(),
+            Verb::Validate(args) => self.validate(&args),
+            Verb::Show(args) => self.show(&args),
+            Verb::Start(args) => self.start(&args),
+            Verb::Done(args) => self.done(args),
+            Verb::Fail { to, error } => self.answer(&to, &Answer::Fail(error)),
+            Verb::Skip { to, reason, user } => {
+                self.answer(&to, &Answer::Skip { reason, by_user: user })
+            }
+            Verb::Go(to) => self.answer(&to, &Answer::Go),
+            Verb::Pause(to) => self.answer(&to, &Answer::Pause),
+            Verb::Status { run, wait } => self.status(run.as_deref(), wait),
+            Verb::Resume(args) => self.resume(&args),
+            Verb::Add(args) => self.add(&args),
+            Verb::Delete { name, yes } => self.delete(&name, yes),
+            Verb::State { run } => inspect::state(run.as_deref()),
+            Verb::History => self.history(),
+            Verb::Output { run, step, stderr } => self.output(&run, &step, stderr),
+            Verb::Clean => self.clean(),
+            Verb::Guide { topic } => self.guide(topic),
+            Verb::Schema => guide::schema(),
+            Verb::Completions { shell } => self.completions(shell),
+        }
+    }
+
+    fn list(&self) -> Outcome {
+        let project = Project::around_here()?;
+        let catalog = self.catalog(&project);
+        Ok(render::catalog::list(
+            &catalog.label(),
+            &catalog.list(),
+            &Templates::of(&project).list(),
+            self.format,
+        )
+        .into())
+    }
+}
+
+fn read_stdin(limit: usize) -> Result<Vec<u8>, Error> {
+    read_at_most(std::io::stdin().lock(), limit).doing("read", "standard input".as_ref())
+}
+
+fn usage(error: &clap::Error) -> Refusal {
+    let is_exec = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(given)) if given == "--exec");
+    let text =
+        if is_exec { "--exec must be the very first argument.".into() } else { error.to_string() };
+    Error::Usage { problem: printable(text.trim_end()).into() }.into()
+}
+
+pub fn main() -> ExitCode {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    let exec = words.get(1).is_some_and(|first| first == "--exec");
+    if exec {
+        words.remove(1);
+    }
+    let format = |json: bool| if json { Format::Json } else { Format::Text };
+    let status = match Arguments::try_parse_from(&words) {
+        Ok(Arguments { verb, json, dir, .. }) => {
+            let call = Call { exec, format: format(json), dir };
+            response::print(call.dispatch(verb.unwrap_or(Verb::List)), call.format)
+        }
+        Err(error) if error.use_stderr() => {
+            response::print(Err(usage(&error)), format(words.iter().any(|word| word == "--json")))
+        }
+        Err(help) => help.print().map_or(Status::Refused, |()| Status::Accepted),
+    };
+    ExitCode::from(status as u8)
+}

@@ -1,0 +1,106 @@
+//! `start`, and `show`, its dry run.
+
+use std::rc::Rc;
+
+use serde_json::json;
+
+use super::Call;
+use super::args::{Invocation, Show, Start};
+use super::response::{Outcome, Refusal};
+use crate::definition::{Arguments, Checked, Mode, ParamProblem, Pipeline};
+use crate::engine::Grant;
+use crate::host::{Driver, Edit, Project, conversation};
+use crate::render::layout::Section;
+use crate::render::{Depth, announcement, diagnostics, params};
+use crate::text::{brief, shell_word};
+
+/// A valid pipeline as its file is now.
+pub struct Loaded {
+    pub pipeline: Rc<Pipeline>,
+    pub file: String,
+    pub checked: Checked,
+}
+
+impl Loaded {
+    pub fn of(checked: Checked) -> Outcome<Self> {
+        match (checked.pipeline.clone(), checked.files.first()) {
+            (Some(pipeline), Some(file)) => Ok(Self { pipeline, file: file.path.clone(), checked }),
+            _ => Err(Refusal::invalid(&checked)),
+        }
+    }
+
+    pub fn refuse(&self, problem: &ParamProblem) -> Refusal {
+        let fields =
+            json!({ "pipeline": self.pipeline.name, "params": params::json(&self.pipeline) });
+        Refusal::with_fields(params::refusal(&self.pipeline, problem), fields)
+    }
+
+    pub fn given(&self, words: &[String]) -> Outcome<Arguments> {
+        let mut given = Arguments::new();
+        for word in words {
+            let problem = match word.split_once('=') {
+                Some((key, value)) if given.insert(key.into(), value.into()).is_none() => continue,
+                Some((key, _)) => format!("`{}` is given twice", brief(key)),
+                None => format!("`{}` is not key=value", brief(word)),
+            };
+            return Err(self.refuse(&ParamProblem::Invalid(problem)));
+        }
+        Ok(given)
+    }
+
+    pub fn bind(&self, given: &Arguments) -> Outcome<Edit> {
+        let params = self.pipeline.bind(given).map_err(|problem| self.refuse(&problem))?;
+        Ok(Edit { pipeline: self.pipeline.clone(), snapshot: self.checked.snapshot(), params })
+    }
+
+    pub fn opening(&self, params: &Arguments, mode: Option<Mode>) -> Vec<Section> {
+        let (tree, steps) = announcement(&self.pipeline, params, mode, Depth::Overview);
+        let name = shell_word(&brief(&self.pipeline.name)).into_owned();
+        vec![
+            Section::new(&format!("show {name}"), [tree]),
+            Section::new(&format!("show {name}"), steps),
+            Section::new("", ["\nStarting pipeline...".into()]),
+            Section::new(&format!("validate {name}"), diagnostics::warnings(&self.checked)),
+        ]
+    }
+}
+
+impl Call {
+    pub fn load(&self, project: &Project, name: &str) -> Outcome<Loaded> {
+        let catalog = self.catalog(project);
+        Loaded::of(catalog.check(catalog.load(name)?))
+    }
+
+    pub fn start(&self, args: &Start) -> Outcome {
+        let (project, Invocation { name, params }) = (Project::around_here()?, &args.pipeline);
+        let loaded = self.load(&project, name)?;
+        let edit = loaded.bind(&loaded.given(params)?)?;
+        let mode = args.auto.then_some(Mode::Auto).or(args.confirm.then_some(Mode::Confirm));
+        let opening = loaded.opening(&edit.params, mode);
+        let grant = if self.exec { Grant::Everything } else { Grant::Nothing };
+        let driver = Driver::start(
+            &project,
+            &loaded.file,
+            edit,
+            mode,
+            conversation::caller(),
+            grant,
+            args.new,
+        )?;
+        self.drive(driver, opening)
+    }
+
+    pub fn show(&self, args: &Show) -> Outcome {
+        let loaded = self.load(&Project::around_here()?, &args.pipeline.name)?;
+        let arguments = loaded
+            .pipeline
+            .bind_some(&loaded.given(&args.pipeline.params)?)
+            .map_err(|problem| loaded.refuse(&problem))?;
+        let (tree, steps) = announcement(&loaded.pipeline, &arguments, None, Depth::DryRun);
+        let warnings = diagnostics::warnings(&loaded.checked);
+        let gap = (!warnings.is_empty()).then(String::new);
+        let lines: Vec<_> = [tree].into_iter().chain(steps).chain(gap).chain(warnings).collect();
+        let fields = json!({ "pipeline": loaded.pipeline.name, "file": loaded.file, "params": params::json(&loaded.pipeline) });
+        Ok(self.format.message(&lines.join("\n"), fields).into())
+    }
+}

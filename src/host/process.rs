@@ -1,0 +1,162 @@
+//! One command, from its start to the end of its process group.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::os::fd::BorrowedFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant};
+
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{Pid, Signal, kill_process_group, setsid};
+
+use super::capture::Capture;
+use super::claim::Claim;
+use super::folder::Folder;
+use crate::engine::{Address, Blob, Exit, Job, JobResult};
+
+/// From SIGTERM to SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long output may trail the shell's exit before its writer is taken for a server.
+const LINGER: Duration = Duration::from_millis(250);
+
+static BASH: LazyLock<Option<PathBuf>> = LazyLock::new(|| find_program("bash"));
+
+pub(super) struct Process {
+    pub ticket: u32,
+    pub at: Address,
+    pub started: Instant,
+    pub streams: [Capture; 2],
+    child: Child,
+    timeout_ms: Option<u64>,
+    stage: Stage,
+}
+
+enum Stage {
+    Running,
+    Exited { exit: Exit, until: Instant },
+    Stopping { exit: Exit, until: Instant },
+}
+
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let is_program = |path: &PathBuf| {
+        path.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0)
+    };
+    let path = std::env::var_os("PATH")?;
+    std::env::split_paths(&path)
+        .filter(|folder| folder.is_absolute())
+        .map(|folder| folder.join(name))
+        .find(is_program)
+}
+
+fn stdin(folder: &Folder, blobs: &[Blob]) -> io::Result<Stdio> {
+    Ok(match blobs {
+        [] => Stdio::null(),
+        [Blob::File { id, .. }] => File::open(folder.output_path(*id))?.into(),
+        _ => {
+            let mut joined = tempfile::tempfile_in(&folder.path)?;
+            for blob in blobs {
+                io::copy(&mut blob.reader(folder, 0)?, &mut joined)?;
+            }
+            joined.rewind()?;
+            joined.into()
+        }
+    })
+}
+
+impl Process {
+    pub fn start(job: &Job, folder: &Folder, claim: Option<&Claim>) -> io::Result<Self> {
+        let ((stdout, stdout_writer), (stderr, stderr_writer)) = (io::pipe()?, io::pipe()?);
+        let mut shell = Command::new(BASH.as_deref().unwrap_or("sh".as_ref()));
+        shell.args(if BASH.is_some() { &["-eo", "pipefail"][..] } else { &["-e"] }).args([
+            "-c",
+            "--",
+            &job.command,
+        ]);
+        if BASH.is_some() {
+            shell.arg0("bash");
+        }
+        shell.current_dir(&folder.project.root).env_remove("PIPELINE_LAUNCHER").env_remove("ITEM");
+        shell.envs(job.env.iter().map(|(name, value)| (name, value)));
+        shell.stdin(stdin(folder, &job.stdin)?).stdout(stdout_writer).stderr(stderr_writer);
+        let inherited = claim.map(Claim::descriptors).unwrap_or_default();
+        // SAFETY: both calls are async-signal-safe, and `claim` keeps the descriptors open.
+        unsafe {
+            // A session of its own is a process group of its own, with no terminal to wait on.
+            shell.pre_exec(move || {
+                setsid()?;
+                Ok(inherited.iter().try_for_each(|fd| {
+                    fcntl_setfd(BorrowedFd::borrow_raw(*fd), FdFlags::empty())
+                })?)
+            });
+        }
+        let child = shell.spawn()?;
+        claim.inspect(|claim| claim.note_process_group(child.id()));
+        Ok(Self {
+            ticket: job.ticket,
+            at: job.at.clone(),
+            started: Instant::now(),
+            streams: [stdout, stderr].map(Capture::of),
+            child,
+            timeout_ms: job.timeout_ms,
+            stage: Stage::Running,
+        })
+    }
+
+    fn signal(&self, signal: Signal) {
+        let _ = kill_process_group(Pid::from_child(&self.child), signal);
+    }
+
+    fn stop(&mut self, exit: Exit) {
+        self.signal(Signal::TERM);
+        self.stage = Stage::Stopping { exit, until: Instant::now() + GRACE };
+    }
+
+    /// When it next needs a look, if nothing else happens.
+    pub fn deadline(&self) -> Option<Instant> {
+        match self.stage {
+            Stage::Running => self.started.checked_add(Duration::from_millis(self.timeout_ms?)),
+            Stage::Exited { until, .. } | Stage::Stopping { until, .. } => Some(until),
+        }
+    }
+
+    /// Moves it on a stage where that is due.
+    pub fn is_over(&mut self, must_stop: bool) -> bool {
+        let status = self.child.try_wait().ok().flatten();
+        let is_late = self.deadline().is_some_and(|deadline| deadline <= Instant::now());
+        match (&self.stage, status) {
+            (Stage::Running, Some(status)) => {
+                let exit =
+                    status.code().map_or(Exit::Signal(status.signal().unwrap_or(0)), Exit::Status);
+                self.stage = Stage::Exited { exit, until: Instant::now() + LINGER };
+            }
+            (Stage::Running, None) if must_stop => self.stop(Exit::Interrupted),
+            (Stage::Running, None) if is_late => {
+                self.stop(Exit::TimedOut { ms: self.timeout_ms.unwrap_or(0) })
+            }
+            (_, _) if is_late => return true,
+            _ => {}
+        }
+        status.is_some() && self.streams.iter().all(|stream| stream.pipe.is_none())
+    }
+
+    pub fn finish(mut self, folder: &Folder) -> JobResult {
+        let exit = match std::mem::replace(&mut self.stage, Stage::Running) {
+            Stage::Exited { exit, .. } => exit,
+            Stage::Stopping { exit, .. } => self.kill(exit),
+            Stage::Running => self.kill(Exit::Interrupted),
+        };
+        let [stdout, stderr] = self.streams.map(|stream| stream.finish(folder));
+        JobResult { exit, stdout, stderr }
+    }
+
+    fn kill(&mut self, exit: Exit) -> Exit {
+        self.signal(Signal::KILL);
+        let _ = self.child.wait();
+        self.streams.iter_mut().for_each(|stream| stream.pipe = None);
+        exit
+    }
+}

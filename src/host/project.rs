@@ -1,0 +1,45 @@
+//! The folder that a pipeline works in.
+
+use std::path::{Path, PathBuf};
+
+use super::Catalog;
+use crate::error::{IoContext, Result};
+
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub root: PathBuf,
+}
+
+pub(super) fn current_folder() -> Result<PathBuf> {
+    std::env::current_dir().doing("find", Path::new("the current folder"))
+}
+
+impl Project {
+    pub fn around_here() -> Result<Self> {
+        let here = current_folder()?;
+        let mut projects = here.ancestors().map(|folder| Self { root: folder.into() });
+        Ok(projects.find(Self::is_marked).unwrap_or(Self { root: here.clone() }))
+    }
+
+    fn is_marked(&self) -> bool {
+        let holds_other_workflows =
+            self.root.ends_with(".github") || self.root.ends_with("templates");
+        self.state_folder().is_dir()
+            || self.root.join(".git").exists()
+            || (!holds_other_workflows && Catalog::of(self, None).has_a_pipeline())
+    }
+
+    pub fn state_folder(&self) -> PathBuf {
+        self.root.join(".pipeline")
+    }
+
+    pub(super) fn runs_folder(&self) -> PathBuf {
+        self.root.join(".pipeline/runs")
+    }
+
+    /// A path as users know it: from the root, if it is inside.
+    pub fn label(&self, path: &Path) -> String {
+        let path: PathBuf = path.strip_prefix(&self.root).unwrap_or(path).components().collect();
+        if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy().into() }
+    }
+}

@@ -1,0 +1,170 @@
+//! From a journal to its state, and the two shortcuts that spare most calls the whole of that.
+//!
+//! `checkpoint` holds the state at some line, and `finished` says that a run needs no look at all.
+//! Either can be deleted at any time.
+
+use std::fs::{self, File};
+use std::io::{BufReader, Seek, SeekFrom};
+
+use serde::{Deserialize, Serialize};
+
+use super::files::replace;
+use super::folder::Folder;
+use super::journal::{self, FORMAT, Fault, Position};
+use crate::engine::{Address, Event, Owner, Phase, State};
+use crate::error::{Error, IoContext, Result};
+
+/// A checkpoint is worth writing once this much of the journal would have to be replayed.
+const REPLAYED_BYTES: u64 = 16 << 10;
+const CHECKPOINT: &str = "checkpoint";
+const FINISHED: &str = "finished";
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Replay {
+    pub state: State,
+    pub position: Position,
+    /// The length of the journal at which the next checkpoint is due.
+    #[serde(skip)]
+    checkpoint_due: u64,
+}
+
+/// A run as lists show it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub run: String,
+    pub pipeline: String,
+    pub file: String,
+    /// None if the journal cannot be read; `error` then says why.
+    pub phase: Option<Phase>,
+    pub started_at: u64,
+    pub updated_at: u64,
+    pub owner: Owner,
+    /// Where it stands still.
+    pub step: Option<Address>,
+    pub error: Option<String>,
+}
+
+/// Ties a checkpoint to its bytes, and to the version whose `State` it is.
+fn seal(json: &[u8]) -> String {
+    format!("{} {FORMAT} {:08x}\n", env!("CARGO_PKG_VERSION"), crc32fast::hash(json))
+}
+
+impl Replay {
+    /// One that will read every line, and keep the nodes of finished items.
+    pub fn whole() -> Self {
+        let mut replay = Self::default();
+        replay.state.keeps_items = true;
+        replay
+    }
+
+    /// Throws the state away, so that the next look starts afresh.
+    pub fn forget(&mut self) {
+        *self = if self.state.keeps_items { Self::whole() } else { Self::default() };
+    }
+
+    fn from_checkpoint(folder: &Folder, journal: &File) -> Option<Self> {
+        let bytes = fs::read(folder.path.join(CHECKPOINT)).ok()?;
+        let (stated, json) = bytes.split_at(bytes.iter().position(|byte| *byte == b'\n')? + 1);
+        let mut replay: Self =
+            (stated == seal(json).as_bytes()).then(|| serde_json::from_slice(json).ok())??;
+        replay.postpone_checkpoint(json.len());
+        (replay.position.is_in(journal) && journal::is_current(journal)).then_some(replay)
+    }
+
+    fn postpone_checkpoint(&mut self, size: usize) {
+        self.checkpoint_due = self.position.bytes + size as u64 / 2;
+    }
+
+    pub fn save_checkpoint_if_due(&mut self, folder: &Folder) {
+        if !self.state.keeps_items
+            && self.position.bytes > self.checkpoint_due + REPLAYED_BYTES
+            && let Ok(json) = serde_json::to_vec(self)
+        {
+            let _ =
+                replace(&folder.path.join(CHECKPOINT), &[seal(&json).as_bytes(), &json].concat());
+            self.postpone_checkpoint(json.len());
+        }
+    }
+
+    pub fn catch_up(&mut self, folder: &Folder, journal: &File) -> Result<()> {
+        if self.position.lines == 0 || !self.position.is_in(journal) {
+            self.forget();
+            if !self.state.keeps_items {
+                *self = Self::from_checkpoint(folder, journal).unwrap_or_default();
+            }
+        }
+        folder
+            .read_journal(journal, &mut self.position, |event, at| self.state.apply(event, at))?;
+        if self.position.lines < 2 {
+            return Err(Error::RunNotFound { name: folder.id.clone() });
+        }
+        // A folder that was copied to a new name is a run of that name.
+        self.state.start.run.clone_from(&folder.id);
+        Ok(())
+    }
+}
+
+impl Record {
+    pub(super) fn of(state: &State, phase: Phase) -> Self {
+        let halt = state.halts.first();
+        let open = state.tickets.values().next().map(|ticket| &ticket.at);
+        Self {
+            run: state.start.run.clone(),
+            pipeline: state.start.pipeline.clone(),
+            file: state.start.file.clone(),
+            phase: Some(phase),
+            started_at: state.started_at,
+            updated_at: state.updated_at,
+            owner: state.start.owner.clone(),
+            step: halt.map(|halt| &halt.at).or(open).cloned(),
+            error: halt.map(|halt| halt.error.clone()),
+        }
+    }
+
+    pub fn state_word(&self) -> &'static str {
+        self.phase.map_or("unreadable", Phase::word)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.phase, Some(Phase::Ended(_)))
+    }
+}
+
+impl Folder {
+    pub(super) fn read_journal(
+        &self,
+        mut journal: &File,
+        position: &mut Position,
+        visit: impl FnMut(&Event, u64),
+    ) -> Result<()> {
+        journal.seek(SeekFrom::Start(position.bytes)).doing("read", &self.journal())?;
+        journal::read(BufReader::with_capacity(32 << 10, journal), position, visit).map_err(
+            |fault| match fault {
+                Fault::Io(source) => Error::Io { action: "read", path: self.journal(), source },
+                Fault::Damaged { line } => Error::Damaged { run: self.id.clone(), line },
+                Fault::Newer { format } => Error::NewerFormat { run: self.id.clone(), format },
+            },
+        )
+    }
+
+    pub(super) fn is_marked_finished(&self) -> bool {
+        self.path.join(FINISHED).exists()
+    }
+
+    pub(super) fn finished_record(&self) -> Option<Record> {
+        let record: Record =
+            serde_json::from_slice(&fs::read(self.path.join(FINISHED)).ok()?).ok()?;
+        Some(Record { run: self.id.clone(), ..record })
+    }
+
+    pub(super) fn mark_finished(&self, record: &Record) -> Result<()> {
+        let json = serde_json::to_vec(record).unwrap_or_default();
+        replace(&self.path.join(FINISHED), &json).doing("write in", &self.path)
+    }
+
+    pub(super) fn unmark_finished(&self) {
+        if fs::remove_file(self.path.join(FINISHED)).is_ok() {
+            let _ = super::files::sync_folder(&self.path);
+        }
+    }
+}

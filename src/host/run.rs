@@ -1,0 +1,313 @@
+//! One stored run: looking at it, and changing it under its lock.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::rc::Rc;
+
+use super::claim::{Claim, Running};
+use super::files::sync_folder;
+use super::folder::Folder;
+use super::journal::{self, Position};
+use super::replay::{Record, Replay};
+use super::{Project, now, state_file};
+use crate::definition::{Arguments, Pipeline, Snapshot};
+use crate::engine::{Blob, Effects, Ending, Engine, Event, Grant, Phase, Start, State, View};
+use crate::error::{Error, IoContext, Result};
+
+pub struct Run {
+    pub(super) folder: Folder,
+    replay: Replay,
+    pipeline: Rc<Pipeline>,
+    /// The snapshot that `pipeline` was read from.
+    snapshot: Blob,
+    /// Whether the state has events that the journal has not.
+    is_ahead: bool,
+    /// Work that other processes are doing.
+    running: Vec<Running>,
+    pub(super) claims: HashMap<u32, Claim>,
+    /// Under `run`, this process does the agent's part too.
+    pub claims_every_ticket: bool,
+}
+
+/// A pipeline as its file is now, for a run to start from or carry on with.
+pub struct Edit {
+    pub pipeline: Rc<Pipeline>,
+    pub snapshot: Snapshot,
+    pub params: Arguments,
+}
+
+impl Folder {
+    fn read_snapshot(&self, state: &State) -> Option<Snapshot> {
+        serde_json::from_slice(&state.start.snapshot.bytes(self).ok()?).ok()
+    }
+
+    fn keep_snapshot(&self, snapshot: &Snapshot) -> Result<Blob> {
+        Blob::keep(self, &serde_json::to_vec(snapshot).unwrap_or_default())
+    }
+
+    fn read_pipeline(&self, state: &State) -> Result<Rc<Pipeline>> {
+        let pipeline =
+            self.read_snapshot(state).and_then(|snapshot| snapshot.pipeline(&state.start.pipeline));
+        pipeline.ok_or_else(|| Error::SnapshotLost { run: self.id.clone() })
+    }
+}
+
+/// The commands that the journal has open and nothing is running any more.
+pub(super) fn dead_commands(state: &State, running: &[Running]) -> Vec<u32> {
+    let commands = state
+        .tickets
+        .iter()
+        .filter(|(_, ticket)| ticket.work.is_command())
+        .map(|(number, _)| *number);
+    commands.filter(|number| running.iter().all(|alive| alive.ticket != *number)).collect()
+}
+
+impl Run {
+    /// A run that is in no journal yet.
+    pub(super) fn unstored(folder: Folder, pipeline: Rc<Pipeline>) -> Self {
+        let (replay, snapshot, running, claims) = Default::default();
+        Self {
+            folder,
+            replay,
+            pipeline,
+            snapshot,
+            is_ahead: false,
+            running,
+            claims,
+            claims_every_ticket: false,
+        }
+    }
+
+    pub(super) fn open(folder: Folder, mut replay: Replay) -> Result<Self> {
+        let journal = folder.lock(false)?;
+        replay.catch_up(&folder, &journal)?;
+        let (pipeline, snapshot) =
+            (folder.read_pipeline(&replay.state)?, replay.state.start.snapshot.clone());
+        let mut run = Self { replay, snapshot, ..Self::unstored(folder, pipeline) };
+        run.see_dead_commands();
+        Ok(run)
+    }
+
+    pub fn id(&self) -> &str {
+        &self.folder.id
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.folder.project
+    }
+
+    pub fn state(&self) -> &State {
+        &self.replay.state
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View { pipeline: &self.pipeline, state: &self.replay.state, store: &self.folder }
+    }
+
+    pub fn running_elsewhere(&self) -> &[Running] {
+        &self.running
+    }
+
+    pub fn phase(&self) -> Phase {
+        if self.running.is_empty() { self.state().phase() } else { Phase::Busy }
+    }
+
+    pub fn record(&self) -> Record {
+        Record::of(self.state(), self.phase())
+    }
+
+    /// Grows with every change.
+    pub fn progress(&self) -> usize {
+        self.replay.position.lines
+    }
+
+    pub fn is_edited_by(&self, edit: &Edit) -> bool {
+        edit.params != self.state().start.params || !self.has_snapshot(&edit.snapshot)
+    }
+
+    /// A run that is not stored has only ever seen the file as it is.
+    pub fn has_snapshot(&self, snapshot: &Snapshot) -> bool {
+        self.progress() == 0 || self.folder.read_snapshot(self.state()).as_ref() == Some(snapshot)
+    }
+
+    /// Reads the whole journal, for what the state does not keep.
+    pub fn each_event(&self, visit: impl FnMut(&Event, u64)) -> Result<()> {
+        let journal = self.folder.lock(false)?;
+        self.folder.read_journal(&journal, &mut Position::default(), visit)?;
+        // The caller may vouch for a line whose writer died before it was flushed.
+        let _ = journal.sync_data();
+        Ok(())
+    }
+
+    fn catch_up(&mut self, journal: &File) -> Result<()> {
+        if std::mem::take(&mut self.is_ahead) {
+            self.replay.forget();
+        }
+        self.replay.catch_up(&self.folder, journal)?;
+        if self.snapshot != self.state().start.snapshot {
+            self.pipeline = self.folder.read_pipeline(self.state())?;
+            self.snapshot = self.state().start.snapshot.clone();
+        }
+        Ok(())
+    }
+
+    /// Notes what is alive, and returns the commands that are not.
+    fn survey(&mut self) -> Vec<u32> {
+        let is_all_mine =
+            self.state().tickets.keys().all(|number| self.claims.contains_key(number));
+        self.running = if is_all_mine { Vec::new() } else { self.folder.running(self.state()) };
+        self.running.retain(|alive| !self.claims.contains_key(&alive.ticket));
+        let mut dead = dead_commands(self.state(), &self.running);
+        dead.retain(|number| !self.claims.contains_key(number));
+        dead
+    }
+
+    fn see_dead_commands(&mut self) {
+        let dead = self.survey();
+        if !dead.is_empty() {
+            let at = self.state().updated_at;
+            self.imagine(at, |engine| dead.into_iter().for_each(|number| engine.interrupt(number)));
+        }
+    }
+
+    /// Changes the state in memory only.
+    pub(super) fn imagine(&mut self, at: u64, act: impl FnOnce(&mut Engine)) {
+        act(&mut Engine::new(&self.pipeline, &mut self.replay.state, &self.folder, at));
+        self.is_ahead = true;
+    }
+
+    /// Brings the state up to date, and returns the lock under which it stays so.
+    pub fn look(&mut self) -> Result<File> {
+        let journal = self.folder.lock(false)?;
+        self.catch_up(&journal)?;
+        self.see_dead_commands();
+        Ok(journal)
+    }
+
+    /// Writes the first line of a new run's journal.
+    pub(super) fn store(
+        &mut self,
+        mut start: Start,
+        snapshot: &Snapshot,
+        grant: &mut Grant,
+        act: impl FnOnce(&mut Engine),
+    ) -> Result<Effects> {
+        let store = || {
+            let path = self.folder.journal();
+            let journal = self
+                .folder
+                .create()
+                .and_then(|()| File::create_new(&path))
+                .doing("write", &path)?;
+            journal.lock().doing("lock", &path)?;
+            start.snapshot = self.folder.keep_snapshot(snapshot)?;
+            self.snapshot = start.snapshot.clone();
+            self.replay.forget();
+            [&self.folder.path, &self.project().runs_folder()]
+                .into_iter()
+                .try_for_each(|path| sync_folder(path).doing("write", path))?;
+            self.commit(&journal, grant, |engine| {
+                engine.emit(Event::Started(start));
+                act(engine);
+                Ok(())
+            })
+        };
+        store().inspect_err(|_| drop(self.folder.remove()))
+    }
+
+    /// Lets `act` change the run, moves the run on, and returns once all of that is on disk.
+    pub(super) fn change(
+        &mut self,
+        grant: &mut Grant,
+        edit: Option<&Edit>,
+        act: impl FnOnce(&mut Engine, &[Running]) -> Result<()>,
+    ) -> Result<Effects> {
+        let journal = self.folder.lock(true)?;
+        self.catch_up(&journal)?;
+        let (dead, running) = (self.survey(), self.running.clone());
+        let edit = edit.filter(|edit| running.is_empty() && self.is_edited_by(edit));
+        let old = self.pipeline.clone();
+        if let Some(edit) = edit {
+            self.snapshot = self.folder.keep_snapshot(&edit.snapshot)?;
+            self.pipeline = edit.pipeline.clone();
+        }
+        let snapshot = edit.map(|edit| (self.snapshot.clone(), edit.params.clone()));
+        self.commit(&journal, grant, |engine| {
+            dead.into_iter().for_each(|number| engine.interrupt(number));
+            if let Some((snapshot, params)) = snapshot {
+                engine.take_edit(&old, snapshot, params);
+            }
+            act(engine, &running)
+        })
+    }
+
+    fn commit(
+        &mut self,
+        journal: &File,
+        grant: &mut Grant,
+        act: impl FnOnce(&mut Engine) -> Result<()>,
+    ) -> Result<Effects> {
+        let (at, had_ended, ppid) =
+            (now(), self.state().ending.is_some(), self.state().start.owner.ppid);
+        self.is_ahead = true;
+        let mut engine = Engine::new(&self.pipeline, &mut self.replay.state, &self.folder, at);
+        engine.grant = grant.clone();
+        act(&mut engine)?;
+        engine.advance()?;
+        *grant = std::mem::take(&mut engine.grant);
+        let effects = engine.into_effects();
+
+        let tickets = self.state().tickets.iter().filter(|(number, ticket)| {
+            let is_job =
+                ticket.work.is_command() && effects.jobs.iter().any(|job| job.ticket == **number);
+            is_job
+                || (self.claims_every_ticket
+                    && !ticket.work.is_command()
+                    && !self.claims.contains_key(number))
+        });
+        let claims = tickets
+            .map(|(&number, _)| Ok((number, self.folder.claim(number)?)))
+            .collect::<Result<Vec<_>>>()?;
+        if !effects.events.is_empty() {
+            if had_ended {
+                self.folder.unmark_finished();
+            }
+            let addition = journal::encode(&mut self.replay.position, at, &effects.events)
+                .and_then(|addition| addition.append_to(journal).map(|()| addition))
+                .doing("write", &self.folder.journal())?;
+            self.folder.spare.follow(&self.folder, &addition);
+        }
+        self.is_ahead = false;
+
+        for (number, mut claim) in claims {
+            self.folder.claim_in_spare(number, &mut claim);
+            self.claims.insert(number, claim);
+        }
+        self.claims.retain(|number, _| self.replay.state.tickets.contains_key(number));
+        self.tidy(ppid);
+        Ok(effects)
+    }
+
+    /// Brings all that follows from the journal into line with it. None of it may fail a change that is on disk.
+    fn tidy(&mut self, former_ppid: u32) {
+        let start = &self.state().start;
+        if former_ppid != start.owner.ppid {
+            state_file::remove(&start.pipeline, former_ppid, &start.run);
+        }
+        if let Some(ending) = self.state().ending {
+            self.folder.spare.empty();
+            // One with failures stays on offer to `resume` until a newer run starts.
+            if ending != Ending::CompletedWithFailures {
+                let _ = self.folder.mark_finished(&self.record());
+            }
+        }
+        self.replay.save_checkpoint_if_due(&self.folder);
+    }
+
+    /// Writes or removes the state file. Under the lock, so that no older state can overwrite a newer.
+    pub fn publish(&mut self) {
+        if let Ok(_lock) = self.look() {
+            state_file::write(self.view(), self.project());
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Everything that is shown, as text or as JSON.
+
+mod action;
+mod announcement;
+pub mod catalog;
+pub mod diagnostics;
+mod ending;
+pub mod layout;
+pub mod params;
+pub mod progress;
+mod reply;
+pub mod resume;
+pub mod runs;
+
+use serde_json::Value;
+
+pub use announcement::{Depth, announcement};
+pub use reply::{Reply, Shown};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub enum Screen {
+    Text(String),
+    Json(Value),
+}
+
+impl Format {
+    pub fn pick(self, text: impl FnOnce() -> String, json: impl FnOnce() -> Value) -> Screen {
+        match self {
+            Self::Text => Screen::Text(text()),
+            Self::Json => Screen::Json(json()),
+        }
+    }
+
+    /// Text for the user. In JSON it is `display`, beside `fields`.
+    pub fn message(self, text: &str, mut fields: Value) -> Screen {
+        self.pick(
+            || text.into(),
+            || {
+                fields["display"] = text.lines().collect();
+                fields
+            },
+        )
+    }
+}

@@ -1,0 +1,71 @@
+//! The lines that tell the user what is happening.
+
+use std::time::Duration;
+
+use super::layout::{cell, command};
+use crate::engine::{Action, Address, Heading, Notice, View};
+use crate::text::{count, duration, quoted};
+
+pub const QUESTION: &str = "Proceed? [Yes/Skip/Abort]";
+
+pub fn heading(Heading { at, number, total, description }: &Heading) -> String {
+    match number {
+        Some(number) => format!("[Step {number}/{total}] {at} — {description}"),
+        None => format!("[Finally] {at} — {description}"),
+    }
+}
+
+pub fn notice(notice: &Notice) -> String {
+    match notice {
+        Notice::Step(step) => heading(step),
+        Notice::Done { at, summary } => format!("[Done] {at} — {summary}"),
+        Notice::Skipped { at, reason } => format!("[Skipped] {at} — {reason}"),
+        Notice::Retry { at, error, attempt, attempts } => {
+            format!("[Retry {attempt}/{attempts}] {at} — {error}")
+        }
+        Notice::Failed { at, error, continues: true, .. } => {
+            format!("[Failed] {at} — {error}. Continuing...")
+        }
+        Notice::Failed { at, error, .. } => format!("[Failed] {at} — {error}"),
+    }
+}
+
+/// The end of what a failed step printed, unless its error already has all of it.
+pub fn detail(notice: &Notice) -> Option<String> {
+    match notice {
+        Notice::Failed { error, detail: Some(detail), .. } if !error.ends_with(detail.trim()) => {
+            Some(quoted(detail))
+        }
+        _ => None,
+    }
+}
+
+/// What the user is being asked to approve, if it is a command.
+pub fn command_in_question(view: View, action: &Action) -> Option<String> {
+    Some(command("  ", "", &view.step(&action.heading.at)?.command()?.text))
+}
+
+pub fn resuming(view: View) -> String {
+    format!(
+        "[Pipeline] Starting {} — {}",
+        cell(&view.pipeline.name),
+        count(view.pipeline.steps.len(), "step")
+    )
+}
+
+pub fn status(view: View) -> String {
+    let finished = view
+        .rows()
+        .filter(|row| !row.is_finally && row.node.is_some_and(|node| node.outcome.is_some()));
+    format!(
+        "[Pipeline Status] {} — {}/{} steps finished",
+        cell(&view.pipeline.name),
+        finished.count(),
+        view.pipeline.steps.len()
+    )
+}
+
+pub fn running(at: &Address, elapsed: Option<Duration>) -> String {
+    let time = elapsed.map(|elapsed| format!(" — {}", duration(elapsed.as_secs() * 1000)));
+    format!("[Running] {at}{}", time.unwrap_or_default())
+}
