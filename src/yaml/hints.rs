@@ -29,6 +29,11 @@ fn for_line(line: &str) -> Option<&'static str> {
     if !indentation.is_ascii() {
         return Some("this line is indented with a no-break or wide space; use ordinary spaces");
     }
+    let after_key =
+        content.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-_ ".contains(c));
+    if [":\u{a0}", ":\u{3000}", "："].iter().any(|lookalike| after_key.starts_with(lookalike)) {
+        return Some("the `: ` after this key has a no-break or wide character; type it again");
+    }
     if content.starts_with("```") {
         return Some("remove the Markdown code fence");
     }

@@ -26,6 +26,8 @@ cases! {
     tab: file("- name: second\n\n‸\trun: ls") => "error[syntax]*cannot be indented with tabs";
     tab_in_a_block: step("run: |") + "‸\tls" => "error[syntax]*cannot be indented with tabs";
     no_space_after_a_key: step("‸run:ls\nconfirm: true") => "error[syntax]*put a space after the `:`";
+    no_break_space_after_a_key: step("‸run:\u{a0}ls") => "error[syntax]*no-break or wide character";
+    wide_colon: step("‸run：ls") => "error[syntax]*no-break or wide character";
     text_beside_a_bar: step("prompt: ‸| Sum it up") => "error[syntax]*starts on the next line";
     list_beside_its_key: step("run: ls\ninput: ‸- first") => "error[syntax]*a list starts on the next line";
     line_too_far_left: file("‸and more\n- name: b") => "error[syntax]*check the indentation";
