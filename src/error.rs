@@ -73,6 +73,12 @@ pub enum Error {
     NeedsAgent {
         step: String,
     },
+    AgentNotFound {
+        name: String,
+    },
+    UnknownHook {
+        event: String,
+    },
     Damaged {
         run: String,
         line: usize,
@@ -220,6 +226,12 @@ impl fmt::Display for Error {
                 format!(
                     "Step {step} needs an agent. Pass --agent claude, codex, gemini, opencode or a command."
                 )
+            }
+            Self::AgentNotFound { name } => {
+                format!("`{name}` is not on PATH. Install it, or give --agent a whole command.")
+            }
+            Self::UnknownHook { event } => {
+                format!("There is no hook \"{event}\". Use `stop` or `session-start`.")
             }
             Self::Damaged { run, line } => {
                 format!(

@@ -100,6 +100,20 @@ pub enum Verb {
         #[arg(long)]
         stderr: bool,
     },
+    /// Describe a run in Markdown, for a pull request or a job summary
+    Report {
+        /// A run or a pipeline's name [default: the latest run]
+        run: Option<String>,
+    },
+    /// Run a pipeline with no conversation, on a terminal or in CI
+    Run(RunAlone),
+    /// Check the setup, and say what to mend
+    Doctor,
+    /// Serve one of an agent's hooks
+    Hook {
+        /// stop or session-start
+        event: String,
+    },
     /// Remove finished runs and orphaned state files
     Clean,
     /// Print the agent's instructions for one task
@@ -133,6 +147,34 @@ pub struct Invocation {
 pub struct Show {
     #[command(flatten)]
     pub pipeline: Invocation,
+    /// Print a Mermaid flowchart instead
+    #[arg(long)]
+    pub graph: bool,
+}
+
+#[derive(Args)]
+pub struct RunAlone {
+    /// The pipeline, then its params. With --resume, a run will do too
+    #[arg(value_name = "NAME|KEY=VALUE", required_unless_present = "resume")]
+    pub words: Vec<String>,
+    /// claude, codex, gemini, opencode, or a shell command that reads its task on standard input
+    #[arg(long)]
+    pub agent: Option<String>,
+    /// Ask no per-step questions; `confirm: true` still asks
+    #[arg(long)]
+    pub auto: bool,
+    /// Go on with the unfinished run, retrying what failed
+    #[arg(long, conflicts_with = "new")]
+    pub resume: bool,
+    /// Start even if the pipeline has an unfinished run
+    #[arg(long)]
+    pub new: bool,
+    /// Answer Yes to this step's question, once
+    #[arg(long, value_name = "STEP")]
+    pub approve: Vec<String>,
+    /// Passed on to the agent, such as its permission flags
+    #[arg(last = true, requires = "agent", value_name = "AGENT_FLAG")]
+    pub agent_flags: Vec<String>,
 }
 
 #[derive(Args)]

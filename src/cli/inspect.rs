@@ -1,4 +1,4 @@
-//! Verbs that look at runs: `state`, `history` and `output`.
+//! Verbs that look at runs: `state`, `history`, `report` and `output`.
 
 use std::io;
 
@@ -12,7 +12,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::host::state_file::StateFile;
 use crate::host::{Project, Run};
 use crate::limits;
-use crate::render::{Format, Screen, runs};
+use crate::render::{Format, Screen, report, runs};
 
 pub fn state(name: Option<&str>) -> Outcome {
     let (project, id) = current(name)?;
@@ -49,6 +49,20 @@ impl Call {
                 .join("\n"),
         };
         Ok(self.format.pick(text, || runs::json(&records)).into())
+    }
+
+    pub fn report(&self, name: Option<&str>) -> Outcome {
+        let (project, id) = latest(name)?;
+        let (run, mut attempts) = (project.open_whole(&id)?, report::Attempts::default());
+        run.each_event(|event, _| attempts.note(event))?;
+        let (view, record) = (run.view(), run.record());
+        Ok(self
+            .format
+            .pick(
+                || report::markdown(view, &record, &attempts),
+                || report::json(view, &record, &attempts),
+            )
+            .into())
     }
 
     pub fn output(&self, name: &str, step: &str, is_stderr: bool) -> Outcome {

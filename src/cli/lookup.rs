@@ -1,7 +1,50 @@
 //! From what the user typed, or left out, to one run.
 
+use crate::engine::Owner;
 use crate::error::{Error, Result};
-use crate::host::{Choice, Project, Record, conversation, is_run_id};
+use crate::host::{Choice, Orphan, Project, Record, conversation, is_run_id};
+
+pub enum Target {
+    Stored(Project, String),
+    Orphan(Box<Orphan>),
+}
+
+pub enum Lookup {
+    None,
+    /// With the runs that it was chosen from.
+    One(Target, Vec<Record>),
+    Several(Vec<Record>),
+}
+
+/// A name, if the words start with one, and the `key=value` words.
+pub fn split_name(words: &[String]) -> (Option<&str>, &[String]) {
+    match words.split_first() {
+        Some((name, params)) if !name.contains('=') => (Some(name), params),
+        _ => (None, words),
+    }
+}
+
+/// What can be resumed: stored runs, and this conversation's state files that have no journal.
+pub fn find_unfinished(name: Option<&str>, caller: &Owner) -> Result<Lookup> {
+    if let Some((project, id)) = name.and_then(|id| Some((Project::with_run(id)?, id))) {
+        return Ok(Lookup::One(Target::Stored(project, id.into()), Vec::new()));
+    }
+    let project = Project::around_here()?;
+    let orphans = project.orphans(caller);
+    let mut records = project.unfinished();
+    records.extend(orphans.iter().map(|orphan| orphan.preview.record()));
+    records.retain(|record| is_named(record, name));
+    Ok(match Choice::among(&records, caller) {
+        Choice::None => Lookup::None,
+        Choice::Several(records) => Lookup::Several(records),
+        Choice::One(record) => {
+            match orphans.into_iter().find(|orphan| orphan.preview.id() == record.run) {
+                Some(orphan) => Lookup::One(Target::Orphan(orphan.into()), records),
+                None => Lookup::One(Target::Stored(project, record.run), records),
+            }
+        }
+    })
+}
 
 pub fn parse_ticket(text: &str) -> Result<(&str, u32)> {
     let parts = text.split_once('.').filter(|(run, _)| is_run_id(run));
@@ -10,7 +53,7 @@ pub fn parse_ticket(text: &str) -> Result<(&str, u32)> {
         .ok_or_else(|| Error::NotATicket { text: text.into() })
 }
 
-pub fn is_named(record: &Record, name: Option<&str>) -> bool {
+fn is_named(record: &Record, name: Option<&str>) -> bool {
     name.is_none_or(|name| record.pipeline == name || record.run == name)
 }
 

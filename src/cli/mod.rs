@@ -4,7 +4,10 @@ mod add;
 mod answer;
 mod args;
 mod delete;
+mod doctor;
 mod guide;
+mod headless;
+mod hook;
 mod inspect;
 mod lookup;
 mod reply;
@@ -62,6 +65,10 @@ impl Call {
             Verb::State { run } => inspect::state(run.as_deref()),
             Verb::History => self.history(),
             Verb::Output { run, step, stderr } => self.output(&run, &step, stderr),
+            Verb::Report { run } => self.report(run.as_deref()),
+            Verb::Run(args) => self.run(&args),
+            Verb::Doctor => self.doctor(),
+            Verb::Hook { event } => hook::hook(&event),
             Verb::Clean => self.clean(),
             Verb::Guide { topic } => self.guide(topic),
             Verb::Schema => guide::schema(),

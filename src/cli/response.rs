@@ -13,6 +13,12 @@ pub enum Status {
     Accepted = 0,
     Refused = 1,
     BadUsage = 2,
+    AwaitsApproval = 3,
+}
+
+impl Status {
+    /// What agents take from a hook as "do not stop yet".
+    pub const BACK_TO_WORK: Self = Self::BadUsage;
 }
 
 pub struct Response {

@@ -4,22 +4,17 @@ use serde_json::json;
 
 use super::Call;
 use super::args::Resume;
-use super::lookup::{is_named, latest, several};
+use super::lookup::{Lookup, Target, find_unfinished, latest, several, split_name};
 use super::reply::helper;
 use super::response::{Outcome, Refusal};
 use super::start::Loaded;
 use crate::definition::Outline;
 use crate::engine::{Ending, Grant, Owner, Phase, Resumption};
 use crate::error::Error;
-use crate::host::{Catalog, Choice, Driver, Edit, Orphan, Project, Record, Run, conversation};
+use crate::host::{Catalog, Driver, Edit, Record, Run, conversation};
 use crate::render::layout::{Section, cell};
 use crate::render::resume::{FileNow, answers, changes, offer};
 use crate::render::{Screen, Shown, progress, runs};
-
-enum Target {
-    Stored(Project, String),
-    Orphan(Box<Orphan>),
-}
 
 fn file_now(run: &Run) -> Outcome<Loaded> {
     let path = run.project().root.join(&run.state().start.file);
@@ -28,8 +23,15 @@ fn file_now(run: &Run) -> Outcome<Loaded> {
 }
 
 /// The run's params are kept. `words` may add those that the file has gained, or mend those that it now refuses.
-pub fn edit_for(run: &Run, words: &[String]) -> Outcome<Edit> {
-    let loaded = file_now(run)?;
+fn edit_for(run: &Run, words: &[String]) -> Outcome<Edit> {
+    let loaded = file_now(run).map_err(|refusal| Refusal {
+        error: format!(
+            "{}\nMend the file, or cancel the run with `resume {} --abort`.",
+            refusal.error,
+            run.id()
+        ),
+        ..refusal
+    })?;
     let mut params = loaded.given(words)?;
     for (name, kept) in &run.state().start.params {
         let Some(param) = loaded.pipeline.param(name) else { continue };
@@ -42,6 +44,18 @@ pub fn edit_for(run: &Run, words: &[String]) -> Outcome<Edit> {
         }
     }
     loaded.bind(&params)
+}
+
+/// The run, stored and found whole, and its pipeline as the file is now.
+pub fn prepare(target: Target, params: &[String]) -> Outcome<(Run, Edit)> {
+    let run = match target {
+        Target::Stored(project, id) => project.open_whole(&id).and_then(|_| project.open(&id))?,
+        Target::Orphan(orphan) => {
+            let params = edit_for(&orphan.preview, params)?.params;
+            orphan.adopt(params)?
+        }
+    };
+    edit_for(&run, params).map(|edit| (run, edit))
 }
 
 /// The lines that open a resumed run.
@@ -69,46 +83,28 @@ pub fn take_up(
 
 impl Call {
     pub fn resume(&self, args: &Resume) -> Outcome {
-        let (name, params) = match args.words.split_first() {
-            Some((name, params)) if !name.contains('=') => (Some(name.as_str()), params),
-            _ => (None, args.words.as_slice()),
-        };
+        let (name, params) = split_name(&args.words);
         let flags =
             [args.retry.then_some(Resumption::Retry), args.skip.then_some(Resumption::Skip)];
         let how = flags.into_iter().flatten().next().or(args.from.clone().map(Resumption::From));
         let has_flag = how.is_some() || args.abort;
 
-        let (project, caller) = (Project::around_here()?, conversation::caller());
-        let mut records = Vec::new();
-        let target =
-            if let Some((project, id)) = name.and_then(|id| Some((Project::with_run(id)?, id))) {
-                Target::Stored(project, id.into())
-            } else {
-                let orphans = project.orphans(&caller);
-                records = project.unfinished();
-                records.extend(orphans.iter().map(|orphan| orphan.preview.record()));
-                records.retain(|record| is_named(record, name));
-                match Choice::among(&records, &caller) {
-                    Choice::One(record) => {
-                        match orphans.into_iter().find(|orphan| orphan.preview.id() == record.run) {
-                            Some(orphan) => Target::Orphan(orphan.into()),
-                            None => Target::Stored(project, record.run),
-                        }
-                    }
-                    Choice::None if args.from.is_some() => {
-                        latest(name).map(|(project, id)| Target::Stored(project, id))?
-                    }
-                    Choice::None if has_flag => return Err(Error::NothingHalted.into()),
-                    Choice::None => {
-                        return Ok(self
-                            .format
-                            .message(&Error::NothingHalted.to_string(), runs::json(&[]))
-                            .into());
-                    }
-                    Choice::Several(records) if has_flag => return Err(several(&records).into()),
-                    Choice::Several(records) => return Ok(self.choose(&records).into()),
-                }
-            };
+        let caller = conversation::caller();
+        let (target, records) = match find_unfinished(name, &caller)? {
+            Lookup::One(target, records) => (target, records),
+            Lookup::None if args.from.is_some() => {
+                (latest(name).map(|(project, id)| Target::Stored(project, id))?, Vec::new())
+            }
+            Lookup::None if has_flag => return Err(Error::NothingHalted.into()),
+            Lookup::None => {
+                return Ok(self
+                    .format
+                    .message(&Error::NothingHalted.to_string(), runs::json(&[]))
+                    .into());
+            }
+            Lookup::Several(records) if has_flag => return Err(several(&records).into()),
+            Lookup::Several(records) => return Ok(self.choose(&records).into()),
+        };
         match (target, how) {
             (target, Some(how)) => self.go_on(target, &how, params, caller, args.auto),
             (target, None) if args.abort => self.abort(target, caller),
@@ -197,21 +193,7 @@ impl Call {
         caller: Owner,
         waives: bool,
     ) -> Outcome {
-        let run = match target {
-            Target::Stored(project, id) => project.open_whole(&id)?,
-            Target::Orphan(orphan) => {
-                let params = edit_for(&orphan.preview, params)?.params;
-                orphan.adopt(params)?
-            }
-        };
-        let edit = edit_for(&run, params).map_err(|refusal| Refusal {
-            error: format!(
-                "{}\nRun {} is unchanged; without its file, only --abort is possible.",
-                refusal.error,
-                run.id()
-            ),
-            ..refusal
-        })?;
+        let (run, edit) = prepare(target, params)?;
         let grant = self.grant(&run, Some(&edit));
         let mut driver = Driver::new(run, grant);
         let opening = take_up(&mut driver, &edit, how, caller, waives)?;

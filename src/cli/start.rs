@@ -11,7 +11,7 @@ use crate::definition::{Arguments, Checked, Mode, ParamProblem, Pipeline};
 use crate::engine::Grant;
 use crate::host::{Driver, Edit, Project, conversation};
 use crate::render::layout::Section;
-use crate::render::{Depth, announcement, diagnostics, params};
+use crate::render::{Depth, announcement, diagnostics, graph, params};
 use crate::text::{brief, shell_word};
 
 /// A valid pipeline as its file is now.
@@ -96,6 +96,10 @@ impl Call {
             .pipeline
             .bind_some(&loaded.given(&args.pipeline.params)?)
             .map_err(|problem| loaded.refuse(&problem))?;
+        if args.graph {
+            let chart = graph::flowchart(&loaded.pipeline, &arguments);
+            return Ok(self.format.pick(|| chart.clone(), || json!({ "graph": chart })).into());
+        }
         let (tree, steps) = announcement(&loaded.pipeline, &arguments, None, Depth::DryRun);
         let warnings = diagnostics::warnings(&loaded.checked);
         let gap = (!warnings.is_empty()).then(String::new);

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Seek};
 use std::os::fd::BorrowedFd;
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -15,6 +14,7 @@ use rustix::process::{Pid, Signal, kill_process_group, setsid};
 
 use super::capture::Capture;
 use super::claim::Claim;
+use super::find_program;
 use super::folder::Folder;
 use crate::engine::{Address, Blob, Exit, Job, JobResult};
 
@@ -39,17 +39,6 @@ enum Stage {
     Running,
     Exited { exit: Exit, until: Instant },
     Stopping { exit: Exit, until: Instant },
-}
-
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let is_program = |path: &PathBuf| {
-        path.metadata().is_ok_and(|m| m.is_file() && m.permissions().mode() & 0o111 != 0)
-    };
-    let path = std::env::var_os("PATH")?;
-    std::env::split_paths(&path)
-        .filter(|folder| folder.is_absolute())
-        .map(|folder| folder.join(name))
-        .find(is_program)
 }
 
 fn stdin(folder: &Folder, blobs: &[Blob]) -> io::Result<Stdio> {

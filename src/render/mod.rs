@@ -5,16 +5,20 @@ mod announcement;
 pub mod catalog;
 pub mod diagnostics;
 mod ending;
+pub mod graph;
 pub mod layout;
 pub mod params;
 pub mod progress;
 mod reply;
+pub mod report;
 pub mod resume;
 pub mod runs;
+pub mod task;
 
 use serde_json::Value;
 
 pub use announcement::{Depth, announcement};
+pub use ending::ending;
 pub use reply::{Reply, Shown};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -69,3 +69,20 @@ pub fn running(at: &Address, elapsed: Option<Duration>) -> String {
     let time = elapsed.map(|elapsed| format!(" — {}", duration(elapsed.as_secs() * 1000)));
     format!("[Running] {at}{}", time.unwrap_or_default())
 }
+
+/// The step at work, how many of its items are finished, and the time.
+pub fn activity(view: View, at: &Address, elapsed: Duration, processes: usize) -> String {
+    let top = at.segments().next().map_or("", |(name, _)| name);
+    let number = view.pipeline.steps.iter().position(|step| step.name == top);
+    let facts = [
+        number.map(|index| format!("step {}/{}", index + 1, view.pipeline.steps.len())),
+        at.ancestors()
+            .find_map(|step| view.item_progress(&step))
+            .map(|(done, all)| format!("{done}/{all} items")),
+        (processes > 1).then(|| format!("{processes} at work")),
+    ];
+    facts
+        .into_iter()
+        .flatten()
+        .fold(running(at, Some(elapsed)), |line, fact| format!("{line}, {fact}"))
+}

@@ -1,0 +1,164 @@
+//! `doctor`: what the helper finds here, and what to do about each thing that is wrong.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::Call;
+use super::response::{Outcome, Response, Status};
+use crate::engine::Phase;
+use crate::host::{
+    AGENTS, Catalog, Project, Record, Skills, can_write_in, find_program, state_file,
+};
+use crate::render::layout::cell;
+use crate::text::{count, listed};
+
+#[derive(Serialize)]
+struct Finding {
+    check: &'static str,
+    level: Level,
+    found: String,
+    advice: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Ok,
+    Warning,
+    Error,
+}
+
+fn fine(check: &'static str, found: &str) -> Finding {
+    Finding { check, level: Level::Ok, found: found.into(), advice: None }
+}
+
+impl Finding {
+    fn unless(self, is_fine: bool, level: Level, advice: &str) -> Self {
+        if is_fine { self } else { Self { level, advice: Some(advice.into()), ..self } }
+    }
+
+    fn line(&self) -> String {
+        let mark = match self.level {
+            Level::Ok => '✓',
+            Level::Warning => '!',
+            Level::Error => '✗',
+        };
+        let advice = self.advice.as_ref().map_or(String::new(), |advice| format!("\n    {advice}"));
+        format!("{mark} {}: {}{advice}", self.check, cell(&self.found))
+    }
+}
+
+fn writable(check: &'static str, folder: &Path, level: Level, advice: &str) -> Finding {
+    match can_write_in(folder) {
+        Ok(()) => fine(check, &format!("{} is writable", folder.display())),
+        Err(why) => fine(check, &format!("{} is not writable: {}", folder.display(), why.kind()))
+            .unless(false, level, advice),
+    }
+}
+
+fn pipelines(catalog: &Catalog) -> Finding {
+    let names = catalog.names();
+    let is_invalid = |name: &&String| {
+        !catalog.load(name).is_ok_and(|source| catalog.check(source).pipeline.is_some())
+    };
+    let invalid = listed(names.iter().filter(is_invalid), 300);
+    fine("pipelines", &format!("{} in {}", names.len(), catalog.label()))
+        .unless(!names.is_empty(), Level::Warning, "Create one with: /pipeline add <description>")
+        .unless(
+            invalid.is_empty(),
+            Level::Error,
+            &format!("Not valid: {invalid}. `validate` says why."),
+        )
+}
+
+fn run(project: &Project, record: &Record) -> Finding {
+    let Record { run, pipeline, .. } = record;
+    let finding = fine("run", &format!("{run} of {pipeline} is {}", record.state_word()));
+    match project.open_whole(run) {
+        Err(why) => fine("run", &format!("{run} cannot be read")).unless(
+            false,
+            Level::Error,
+            &why.to_string(),
+        ),
+        Ok(_) if record.phase == Some(Phase::Busy) => finding.unless(
+            false,
+            Level::Warning,
+            &format!("Wait for it with `status {run} --wait`."),
+        ),
+        Ok(_) => finding.unless(
+            false,
+            Level::Warning,
+            &format!("Go on with `resume {run}`, or cancel it with `resume {run} --abort`."),
+        ),
+    }
+}
+
+impl Call {
+    pub fn doctor(&self) -> Outcome {
+        let project = Project::around_here()?;
+        let (skills, runs, bash) =
+            (Skills::of(&project), project.unfinished(), find_program("bash"));
+        let agents = listed(
+            AGENTS.iter().map(|(name, _)| name).filter(|name| find_program(name).is_some()),
+            200,
+        );
+        let runs_folder = Some(project.state_folder())
+            .filter(|folder| folder.exists())
+            .unwrap_or(project.root.clone());
+        let mut findings = vec![
+            fine("version", env!("CARGO_PKG_VERSION")),
+            fine("project root", &project.root.to_string_lossy()),
+            pipelines(&self.catalog(&project)),
+            fine("shell", bash.as_ref().and_then(|bash| bash.to_str()).unwrap_or("sh")).unless(
+                bash.is_some(),
+                Level::Warning,
+                "Install bash. Under sh, a failure inside a pipe goes unnoticed.",
+            ),
+            fine("agents on PATH", if agents.is_empty() { "none" } else { &agents }).unless(
+                !agents.is_empty(),
+                Level::Warning,
+                "Only `run --agent` needs one, and it also takes a command of your own.",
+            ),
+            fine(
+                "skills",
+                &format!(
+                    "{} {}",
+                    count(skills.all().len(), "skill"),
+                    listed(skills.all().keys(), 200)
+                ),
+            )
+            .unless(
+                skills.find("pipeline").is_some(),
+                Level::Warning,
+                "No agent has /pipeline here. Install it with `npx skills add`.",
+            ),
+            writable(
+                "stored runs",
+                &runs_folder,
+                Level::Error,
+                "No run can start. Give this user, or the agent's sandbox, write access.",
+            ),
+            writable(
+                "state files",
+                &state_file::folder(),
+                Level::Warning,
+                "Runs work, but hooks see no state file. Set PIPELINE_STATE_DIR to a writable folder.",
+            ),
+            writable(
+                "spare copies",
+                &std::env::temp_dir(),
+                Level::Warning,
+                "A run would not outlive `git clean -x`. Set TMPDIR to a writable folder.",
+            ),
+        ];
+        findings.extend(runs.iter().map(|record| run(&project, record)));
+        findings.extend(runs.is_empty().then(|| fine("runs", "none is unfinished")));
+        let is_healthy = findings.iter().all(|finding| finding.level != Level::Error);
+        let text = || findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n");
+        let screen =
+            self.format.pick(text, || json!({ "healthy": is_healthy, "findings": findings }));
+        Ok(Response { screen, status: if is_healthy { Status::Accepted } else { Status::Refused } })
+    }
+}
