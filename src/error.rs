@@ -15,9 +15,6 @@ pub enum Error {
         path: PathBuf,
         source: io::Error,
     },
-    Usage {
-        problem: String,
-    },
 
     PipelineNotFound {
         name: String,
@@ -75,9 +72,6 @@ pub enum Error {
     },
     AgentNotFound {
         name: String,
-    },
-    UnknownHook {
-        event: String,
     },
     Damaged {
         run: String,
@@ -144,7 +138,6 @@ impl fmt::Display for Error {
                     one_line(&path.to_string_lossy(), 500)
                 )
             }
-            Self::Usage { problem } => problem.clone(),
             Self::NoPipelines { folder } => format!(
                 "No pipelines found in {}. Create one with: /pipeline add <description>",
                 one_line(folder, 500)
@@ -229,9 +222,6 @@ impl fmt::Display for Error {
             }
             Self::AgentNotFound { name } => {
                 format!("`{name}` is not on PATH. Install it, or give --agent a whole command.")
-            }
-            Self::UnknownHook { event } => {
-                format!("There is no hook \"{event}\". Use `stop` or `session-start`.")
             }
             Self::Damaged { run, line } => {
                 format!(

@@ -25,6 +25,19 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
+/// What a command printed, without its colour codes. Any other escape is left for `printable` to spell out.
+pub fn uncoloured(text: &str) -> String {
+    let mut parts = text.split("\x1b[");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m') {
+            Some(rest) => plain.push_str(rest),
+            None => plain.extend(["\x1b[", part]),
+        }
+    }
+    plain
+}
+
 /// The text as one printable line of at most `max` bytes, plus an ellipsis if it was cut.
 pub fn one_line(text: &str, max: usize) -> String {
     let mut line = String::new();
@@ -168,6 +181,11 @@ mod tests {
     #[test]
     fn hidden_characters_are_spelled_out() {
         assert_eq!(printable("a\x1b[2K\rb\u{202e}\n한"), "a\\u{1b}[2K\\rb\\u{202e}\n한");
+    }
+
+    #[test]
+    fn only_colour_codes_are_dropped() {
+        assert_eq!(uncoloured("\x1b[1;31mred\x1b[m \x1b[2Kmore"), "red \x1b[2Kmore");
     }
 
     #[test]

@@ -110,10 +110,7 @@ pub enum Verb {
     /// Check the setup, and say what to mend
     Doctor,
     /// Serve one of an agent's hooks
-    Hook {
-        /// stop or session-start
-        event: String,
-    },
+    Hook { event: HookEvent },
     /// Remove finished runs and orphaned state files
     Clean,
     /// Print the agent's instructions for one task
@@ -266,15 +263,19 @@ pub enum Topic {
     Delete,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum HookEvent {
+    /// Send an agent back to a run that it dropped
+    Stop,
+    /// Restore an agent's place, as after compaction
+    SessionStart,
+}
+
 /// Text may start with a hyphen, but a mistyped flag must not be recorded as a result.
 fn free_text(text: &str) -> Result<String, &'static str> {
     let is_flag = text.strip_prefix("--").is_some_and(|rest| {
         rest.starts_with(|c: char| c.is_ascii_alphabetic())
             && !rest.split('=').next().unwrap_or(rest).contains(' ')
     });
-    if is_flag {
-        Err("that is no option here (--exec goes first); text must not look like one")
-    } else {
-        Ok(text.into())
-    }
+    if is_flag { Err("text must not look like an option") } else { Ok(text.into()) }
 }

@@ -6,15 +6,14 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::args::HookEvent;
 use super::response::{Outcome, Refusal, Status};
 use super::{Call, read_stdin};
 use crate::engine::{Owner, Phase};
-use crate::error::Error;
 use crate::host::{Project, Run, conversation};
 use crate::limits;
 use crate::render::layout::Section;
 use crate::render::{Format, Screen, Shown, progress};
-use crate::text::brief;
 
 /// What agents give their hooks on standard input.
 #[derive(Default, Deserialize)]
@@ -72,10 +71,10 @@ fn position(run: &Run, introduction: &str) -> String {
     }
 }
 
-pub fn hook(event: &str) -> Outcome {
+pub fn hook(event: HookEvent) -> Outcome {
     let nothing = || Ok(Screen::Text(String::new()).into());
     match event {
-        "stop" => {
+        HookEvent::Stop => {
             let input = Input::read();
             let runs = if input.background_tasks.as_ref().is_none_or(Vec::is_empty) {
                 input.runs()
@@ -92,7 +91,7 @@ pub fn hook(event: &str) -> Outcome {
             );
             Err(Refusal { error, status: Status::BACK_TO_WORK, context: None })
         }
-        "session-start" => {
+        HookEvent::SessionStart => {
             let Some(run) = Input::read().runs().into_iter().next() else { return nothing() };
             let context = position(
                 &run,
@@ -100,7 +99,5 @@ pub fn hook(event: &str) -> Outcome {
             );
             Ok(Screen::Json(json!({ "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": context } })).into())
         }
-        // Not bad usage: exit status 2 would send the agent back to work for ever.
-        other => Err(Error::UnknownHook { event: brief(other) }.into()),
     }
 }

@@ -15,6 +15,7 @@ mod response;
 mod resume;
 mod start;
 mod status;
+mod usage;
 mod validate;
 
 use std::ffi::OsString;
@@ -22,15 +23,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use clap::error::{ContextKind, ContextValue};
 
 use self::args::{Arguments, Verb};
-use self::response::{Outcome, Refusal, Status};
+use self::response::Outcome;
 use crate::engine::Answer;
 use crate::error::{Error, IoContext};
 use crate::host::{Catalog, Project, Templates, read_at_most};
 use crate::render::{self, Format};
-use crate::text::printable;
 
 /// What all verbs share.
 struct Call {
@@ -68,7 +67,7 @@ impl Call {
             Verb::Report { run } => self.report(run.as_deref()),
             Verb::Run(args) => self.run(&args),
             Verb::Doctor => self.doctor(),
-            Verb::Hook { event } => hook::hook(&event),
+            Verb::Hook { event } => hook::hook(event),
             Verb::Clean => self.clean(),
             Verb::Guide { topic } => self.guide(topic),
             Verb::Schema => guide::schema(),
@@ -93,13 +92,6 @@ fn read_stdin(limit: usize) -> Result<Vec<u8>, Error> {
     read_at_most(std::io::stdin().lock(), limit).doing("read", "standard input".as_ref())
 }
 
-fn usage(error: &clap::Error) -> Refusal {
-    let is_exec = matches!(error.get(ContextKind::InvalidArg), Some(ContextValue::String(given)) if given == "--exec");
-    let text =
-        if is_exec { "--exec must be the very first argument.".into() } else { error.to_string() };
-    Error::Usage { problem: printable(text.trim_end()).into() }.into()
-}
-
 pub fn main() -> ExitCode {
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let exec = words.get(1).is_some_and(|first| first == "--exec");
@@ -112,10 +104,10 @@ pub fn main() -> ExitCode {
             let call = Call { exec, format: format(json), dir };
             response::print(call.dispatch(verb.unwrap_or(Verb::List)), call.format)
         }
-        Err(error) if error.use_stderr() => {
-            response::print(Err(usage(&error)), format(words.iter().any(|word| word == "--json")))
-        }
-        Err(help) => help.print().map_or(Status::Refused, |()| Status::Accepted),
+        Err(error) => response::print(
+            usage::explain(error, &words),
+            format(words.iter().any(|word| word == "--json")),
+        ),
     };
     ExitCode::from(status as u8)
 }

@@ -43,9 +43,7 @@ impl From<Screen> for Response {
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
-        let status =
-            if matches!(error, Error::Usage { .. }) { Status::BadUsage } else { Status::Refused };
-        Self { error: error.to_string(), status, context: None }
+        Self { error: error.to_string(), status: Status::Refused, context: None }
     }
 }
 

@@ -2,5 +2,15 @@
 
 mod support;
 
+mod catalog;
+mod commands;
+mod conversation;
+mod docs;
+mod headless;
+mod hooks;
+mod layout;
+mod reports;
+mod resume;
 mod screens;
 mod templates;
+mod usage;

@@ -1,15 +1,18 @@
 //! A throwaway project with its own home and temporary folders, and the helper's replies in it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub const HELPER: &str = env!("CARGO_BIN_EXE_pipeline-helper");
+pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
 
 pub struct Project {
     machine: TempDir,
@@ -71,9 +74,31 @@ impl Project {
         fs::read_to_string(self.root.join(path)).unwrap_or_default()
     }
 
+    /// Every file of the project, the home and the temporary folder.
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        files_under(self.machine.path())
+    }
+
+    /// Whether the process whose id is in this file is running.
+    pub fn is_alive(&self, pid_file: &str) -> bool {
+        let pid = self.read(pid_file).strip_suffix('\n').and_then(|pid| pid.parse().ok());
+        pid.and_then(Pid::from_raw).is_some_and(|pid| {
+            let is_zombie = self.read(format!("/proc/{}/stat", pid.as_raw_pid())).contains(") Z ");
+            test_kill_process(pid).is_ok() && !is_zombie
+        })
+    }
+
+    /// Puts a shell script on the PATH.
+    pub fn install(&self, name: &str, script: &str) {
+        self.write("../script", format!("#!/bin/sh\n{script}"));
+        // Copied by another process, since a file that one of our threads has open cannot be run.
+        self.shell(&format!("mkdir -p ~/bin; install ../script ~/bin/{name}"));
+    }
+
     pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).current_dir(&self.root);
+        let path = format!("{}/bin:{}", self.home().display(), std::env::var("PATH").unwrap());
+        command.env_clear().env("PATH", path).current_dir(&self.root);
         command
             .env("HOME", self.home())
             .env("TMPDIR", self.tmp())
@@ -152,6 +177,28 @@ impl Reply {
         assert_eq!(self.status, Some(0), "{self:#?}");
         self.stdout
     }
+}
+
+/// By their paths from `root`.
+pub fn files_under(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut files = BTreeMap::new();
+    for entry in fs::read_dir(root).unwrap().map(Result::unwrap) {
+        let name = PathBuf::from(entry.file_name());
+        if entry.file_type().unwrap().is_dir() {
+            files.extend(
+                files_under(&entry.path())
+                    .into_iter()
+                    .map(|(path, bytes)| (name.join(path), bytes)),
+            );
+        } else {
+            files.insert(name, fs::read(entry.path()).unwrap_or_default());
+        }
+    }
+    files
+}
+
+pub fn signal(child: &Child, signal: Signal) {
+    kill_process(Pid::from_child(child), signal).unwrap();
 }
 
 /// The ticket of a JSON reply's first action.

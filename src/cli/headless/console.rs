@@ -11,7 +11,7 @@ use crate::cli::response::has_colour;
 use crate::engine::{Action, Address, Answer};
 use crate::host::{Driver, Watcher};
 use crate::render::{Format, progress};
-use crate::text::prefixed;
+use crate::text::{prefixed, uncoloured};
 
 /// A longer line is shown in parts, so that memory stays constant.
 const LINE_BYTES: usize = 1 << 16;
@@ -101,7 +101,7 @@ impl Console {
                 Some("y" | "yes") => return Some(Answer::Go),
                 Some("s" | "skip") => {
                     return Some(Answer::Skip {
-                        reason: "Skipped by the user".into(),
+                        reason: "The user chose Skip".into(),
                         by_user: true,
                     });
                 }
@@ -125,7 +125,9 @@ impl Watcher for Console {
         }
         if !text.is_empty() {
             // A progress bar's redrawn lines become lines of their own.
-            let text = String::from_utf8_lossy(&text).replace("\r\n", "\n").replace('\r', "\n");
+            let text = uncoloured(&String::from_utf8_lossy(&text))
+                .replace("\r\n", "\n")
+                .replace('\r', "\n");
             self.write(&(prefixed(&format!("  {at} | "), &text) + "\n"));
             self.heartbeat = Heartbeat::new();
         }

@@ -1,0 +1,41 @@
+//! What to say when the arguments are not a call: help, or what is wrong with them.
+
+use std::ffi::OsString;
+
+use clap::CommandFactory;
+use clap::error::{ContextKind, ContextValue};
+
+use super::args::Arguments;
+use super::response::{Outcome, Refusal, Status};
+use crate::render::Screen;
+use crate::text::printable;
+
+fn unknown_flag(error: &clap::Error) -> Option<&str> {
+    match error.get(ContextKind::InvalidArg) {
+        Some(ContextValue::String(given)) if given.starts_with("--") => Some(given),
+        _ => None,
+    }
+}
+
+/// An answer's text may start with a hyphen, so a mistyped flag is first taken for that text.
+fn mistyped_flag(words: &[OsString]) -> Option<clap::Error> {
+    let strict = Arguments::command().mut_subcommands(|verb| {
+        verb.mut_args(|arg| if arg.is_positional() { arg.allow_hyphen_values(false) } else { arg })
+    });
+    strict.try_get_matches_from(words).err().filter(|error| unknown_flag(error).is_some())
+}
+
+pub fn explain(error: clap::Error, words: &[OsString]) -> Outcome {
+    if !error.use_stderr() {
+        return Ok(Screen::Text(error.to_string()).into());
+    }
+    let error = mistyped_flag(words).unwrap_or(error);
+    let text = match unknown_flag(&error) {
+        Some("--exec") => "--exec must be the very first argument.".into(),
+        _ => error.to_string(),
+    };
+    // From a hook, the status of bad usage would send the agent back to work for ever.
+    let is_hook = words.get(1).is_some_and(|verb| verb == "hook");
+    let status = if is_hook { Status::Refused } else { Status::BadUsage };
+    Err(Refusal { error: printable(text.trim_end()).into(), status, context: None })
+}

@@ -1,0 +1,74 @@
+//! Rules for the repository itself.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::support::{REPOSITORY, files_under};
+
+/// Each may use only those after it.
+const MODULES: [&str; 10] =
+    ["cli", "render", "host", "engine", "definition", "expr", "yaml", "error", "text", "limits"];
+const SIDE_EFFECTS: [&str; 9] = [
+    "fs::",
+    "std::env",
+    "std::process",
+    "stdin()",
+    "stdout()",
+    "stderr()",
+    "println!",
+    "::now()",
+    "rustix",
+];
+
+fn sources() -> BTreeMap<PathBuf, String> {
+    let files = files_under(&Path::new(REPOSITORY).join("src")).into_iter();
+    files.map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap())).collect()
+}
+
+fn module_of(path: &Path) -> &str {
+    path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs")
+}
+
+#[test]
+fn imports_point_one_way() {
+    let rank = |module: &str| MODULES.iter().position(|known| *known == module);
+    for (path, text) in sources() {
+        let module = module_of(&path);
+        if ["lib", "main"].contains(&module) {
+            continue;
+        }
+        let own = rank(module).unwrap_or_else(|| panic!("{module} has no place in the order"));
+        for rest in text.split("crate::").skip(1) {
+            let group = rest.strip_prefix('{').and_then(|rest| rest.split('}').next());
+            for import in group.map_or(vec![rest], |group| group.split(", ").collect()) {
+                let used = import.split(|c: char| !c.is_alphanumeric()).next().unwrap();
+                assert!(rank(used) >= Some(own), "{} uses crate::{used}", path.display());
+            }
+        }
+    }
+}
+
+#[test]
+fn only_cli_and_host_have_side_effects() {
+    for (path, text) in sources() {
+        let is_test = path.iter().any(|part| part == "tests" || part == "tests.rs");
+        if !is_test && !["main", "cli", "host"].contains(&module_of(&path)) {
+            let found = SIDE_EFFECTS.iter().find(|effect| text.contains(**effect));
+            assert_eq!(found, None, "{}", path.display());
+        }
+    }
+}
+
+#[test]
+fn the_skill_is_short_and_pre_approves_nothing_that_runs_or_destroys() {
+    let skill = include_str!("../../SKILL.md");
+    assert!(skill.len() <= 3000, "{} bytes", skill.len());
+    let rules = skill.lines().find_map(|line| line.strip_prefix("allowed-tools: ")).unwrap();
+    let verbs: Vec<_> = (rules.split("Bash(").skip(1))
+        .filter_map(|rule| rule.trim_end().trim_end_matches(')').split(' ').nth(1))
+        .collect();
+    assert!(verbs.contains(&"done"), "{verbs:?}");
+    for verb in ["*", "--exec", "run", "add", "delete", "clean"] {
+        assert!(!verbs.contains(&verb), "{verb}");
+    }
+}

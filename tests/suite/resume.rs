@@ -1,0 +1,118 @@
+//! Choosing a run and taking it up, also after its file was edited.
+
+use crate::support::{Project, has, next, pipeline, steps, ticket};
+
+const STEPS: &str = "steps:
+  - { name: a, description: A, run: echo a >> log }
+  - { name: b, description: B, run: echo b >> log; test -e mended }
+  - { name: c, description: C, run: echo c >> log }";
+
+fn halted() -> Project {
+    let project = Project::with(STEPS);
+    has(&project.ok(&["--exec", "start", "p"]), "STATE halted");
+    project
+}
+
+fn log(project: &Project) -> String {
+    project.read("log").replace('\n', "")
+}
+
+#[test]
+fn finished_steps_are_not_done_again_however_often_it_resumes() {
+    let project = halted();
+    project.ok(&["--exec", "resume", "--retry"]);
+    project.write("mended", "");
+    has(&project.ok(&["--exec", "resume", "--retry"]), "STATE completed");
+    project.refused(1, &["--exec", "resume", "--retry"]);
+    assert_eq!(log(&project), "abbbc");
+}
+
+#[test]
+fn from_redoes_all_that_follows_even_in_a_completed_run() {
+    let project = halted();
+    has(&project.ok(&["--exec", "resume", "--skip"]), "STATE completed");
+    project.write("mended", "");
+    has(&project.ok(&["--exec", "resume", "--from", "b"]), "All 3 steps completed");
+    assert_eq!(log(&project), "abcbc");
+}
+
+#[test]
+fn abort_cancels_and_frees_the_pipeline() {
+    let project = halted();
+    has(&project.ok(&["resume", "--abort"]), "[Pipeline Cancelled] p");
+    assert!(!project.state_file("p").exists());
+    has(&project.ok(&["start", "p"]), "[Step 1/3] a");
+}
+
+#[test]
+fn an_edit_is_shown_and_a_changed_command_needs_a_new_approval() {
+    let project = halted();
+    let edited = STEPS
+        .replace("echo b >> log; test -e mended", "echo B >> log")
+        .replace("steps:", "steps:\n  - { name: first, description: First, run: echo 0 >> log }");
+    project.write("workflows/p.yaml", pipeline("p", &edited));
+    assert_eq!(project.ok(&["resume"]).matches("[Changed]").count(), 2);
+
+    let gate = project.ok(&["--exec", "resume", "--retry"]);
+    has(&gate, "$ echo B >> log");
+    assert_eq!(log(&project), "ab");
+    has(&project.ok(&["--exec", "go", next(&gate)]), "STATE completed");
+    assert_eq!(log(&project), "ab0Bc");
+}
+
+#[test]
+fn a_live_run_keeps_its_snapshot_and_an_invalid_file_leaves_only_abort() {
+    let project = Project::with(
+        "steps: [{ name: a, description: A, prompt: Do a }, { name: b, description: B, prompt: Do b }]",
+    );
+    let first = project.ok(&["start", "p"]);
+    project.write("workflows/p.yaml", "steps: [");
+    let second = project.ok(&["done", next(&first), "ok"]);
+    has(&second, "\nDo b\n");
+    project.ok(&["pause", next(&second)]);
+    has(&project.refused(1, &["resume", "--retry"]), "--abort");
+    has(&project.ok(&["resume", "--abort"]), "STATE cancelled");
+}
+
+#[test]
+fn params_are_kept_and_a_new_one_is_asked_for() {
+    let file = |more| {
+        format!(
+            "params: {{ x: {{ description: X }}{more} }}\nsteps: [{{ name: a, description: A, prompt: 'Do {{{{ params.x }}}}' }}]"
+        )
+    };
+    let project = Project::with(&file(""));
+    project.ok(&["pause", next(&project.ok(&["start", "p", "x=old", "--confirm"]))]);
+    has(&project.refused(1, &["start", "p", "x=new"]), "unfinished run");
+    has(&project.refused(1, &["resume", "x=new", "--retry"]), "keeps `x=old`");
+    project.write("workflows/p.yaml", pipeline("p", &file(", y: { description: Y }")));
+    has(&project.refused(1, &["resume", "--retry"]), "needs a value for y");
+    has(&project.ok(&["resume", "y=1", "--retry"]), "Do old");
+}
+
+#[test]
+fn a_conversation_gets_its_own_run_and_a_stranger_a_list() {
+    let mut project = Project::with("steps: [{ name: a, description: A, prompt: Do a }]");
+    let first = project.json(&["start", "p"]);
+    project.ppid += 1;
+    let second = project.json(&["start", "p", "--new"]);
+    assert_eq!(project.json(&["status"])["run"], second["run"]);
+
+    project.ppid += 1;
+    has(&project.ok(&["resume"]), "2 unfinished runs");
+    has(&project.refused(1, &["resume", "--retry"]), "Name one");
+    let taken = project.json(&["resume", first["run"].as_str().unwrap(), "--retry"]);
+    assert_eq!(steps(&taken), ["a"]);
+    has(&project.refused(1, &["done", ticket(&first), "late"]), "no longer open");
+}
+
+#[test]
+fn a_run_with_a_failure_is_not_called_completed_and_retry_redoes_only_that() {
+    let project = Project::with(&format!("error: continue\n{STEPS}"));
+    let reply = project.ok(&["--exec", "start", "p"]);
+    has(&reply, ". Continuing...");
+    has(&reply, "STATE completed-with-failures");
+    project.write("mended", "");
+    assert_eq!(project.json(&["--exec", "resume", "--retry"])["state"], "completed");
+    assert_eq!(log(&project), "abcb");
+}
