@@ -10,7 +10,7 @@ jobs:
   prepare:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Run up to the approval
         run: |
           status=0
@@ -18,7 +18,7 @@ jobs:
           "$HELPER" report >> "$GITHUB_STEP_SUMMARY"
           tar -cf run.tar .pipeline
           test "$status" -eq 3
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: run
@@ -29,8 +29,8 @@ jobs:
     runs-on: ubuntu-latest
     environment: production # Its required reviewers give the approval.
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v5
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
         with:
           name: run
       - name: Go on from there

@@ -14,7 +14,7 @@ jobs:
       matrix:
         shard: [0, 1, 2]
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Run this shard
         env:
           SHARD: ${{ matrix.shard }}

@@ -4,6 +4,8 @@ use std::io;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
 use super::claim::Claim;
 use super::folder::Folder;
 use super::process::Process;
@@ -12,6 +14,8 @@ use crate::engine::{Address, Blob, Exit, Job, JobResult};
 
 /// The most that a pipe can hold, so that one read empties it.
 const BUFFER_BYTES: usize = 1 << 20;
+/// Enough for the pipes, outputs and claims of over a thousand processes, and no more than macOS grants.
+const OPEN_FILES: u64 = 10_240;
 
 pub(super) struct Pool {
     folder: Folder,
@@ -20,11 +24,18 @@ pub(super) struct Pool {
     /// Set up with the first process, since most calls start none.
     signals: Option<Signals>,
     buffer: Vec<u8>,
+    /// The limit as the user had it, which commands get back.
+    open_files: Rlimit,
 }
 
 impl Pool {
     pub fn new(folder: Folder) -> Self {
+        let open_files = getrlimit(Resource::Nofile);
+        let wanted = open_files.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
+        let current = open_files.current.map(|current| current.max(wanted));
+        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..open_files });
         Self {
+            open_files,
             folder,
             processes: Vec::new(),
             unstarted: Vec::new(),
@@ -49,7 +60,9 @@ impl Pool {
     pub fn start(&mut self, job: &Job, claim: Option<&Claim>) {
         let not_started = |why: io::Error| Exit::NotStarted(why.to_string());
         let started = match self.signals().map(Signals::is_told_to_stop) {
-            Ok(false) => Process::start(job, &self.folder, claim).map_err(not_started),
+            Ok(false) => {
+                Process::start(job, &self.folder, claim, self.open_files).map_err(not_started)
+            }
             Ok(true) => Err(Exit::Interrupted),
             Err(why) => Err(not_started(why)),
         };

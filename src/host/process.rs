@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, kill_process_group, setsid};
+use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit, setsid};
 
 use super::capture::Capture;
 use super::claim::Claim;
@@ -57,7 +57,12 @@ fn stdin(folder: &Folder, blobs: &[Blob]) -> io::Result<Stdio> {
 }
 
 impl Process {
-    pub fn start(job: &Job, folder: &Folder, claim: Option<&Claim>) -> io::Result<Self> {
+    pub fn start(
+        job: &Job,
+        folder: &Folder,
+        claim: Option<&Claim>,
+        open_files: Rlimit,
+    ) -> io::Result<Self> {
         let ((stdout, stdout_writer), (stderr, stderr_writer)) = (io::pipe()?, io::pipe()?);
         let mut shell = Command::new(BASH.as_deref().unwrap_or("sh".as_ref()));
         shell.args(if BASH.is_some() { &["-eo", "pipefail"][..] } else { &["-e"] }).args([
@@ -72,11 +77,12 @@ impl Process {
         shell.envs(job.env.iter().map(|(name, value)| (name, value)));
         shell.stdin(stdin(folder, &job.stdin)?).stdout(stdout_writer).stderr(stderr_writer);
         let inherited = claim.map(Claim::descriptors).unwrap_or_default();
-        // SAFETY: both calls are async-signal-safe, and `claim` keeps the descriptors open.
+        // SAFETY: these calls are async-signal-safe, and `claim` keeps the descriptors open.
         unsafe {
             // A session of its own is a process group of its own, with no terminal to wait on.
             shell.pre_exec(move || {
                 setsid()?;
+                setrlimit(Resource::Nofile, open_files)?;
                 Ok(inherited.iter().try_for_each(|fd| {
                     fcntl_setfd(BorrowedFd::borrow_raw(*fd), FdFlags::empty())
                 })?)

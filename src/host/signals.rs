@@ -15,11 +15,21 @@ pub(super) struct Signals {
     stop: Arc<AtomicBool>,
 }
 
+fn is_under_nohup() -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and with no new action the call only reads the old one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(SIGHUP, std::ptr::null(), &raw mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
 impl Signals {
     pub fn watch() -> io::Result<Self> {
         let ((wake, waker), stop) = (UnixStream::pair()?, Arc::default());
         wake.set_nonblocking(true)?;
-        for signal in [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD] {
+        let hangup = (!is_under_nohup()).then_some(SIGHUP);
+        for signal in [SIGINT, SIGTERM, SIGQUIT, SIGCHLD].into_iter().chain(hangup) {
             if signal != SIGCHLD {
                 signal_hook::flag::register(signal, Arc::clone(&stop))?;
             }

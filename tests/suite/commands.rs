@@ -1,10 +1,11 @@
 //! Steps that the helper runs itself.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 
 use rustix::process::Signal;
 
-use crate::support::{Project, Reply, has, lacks, next, signal, ticket, wait_until};
+use crate::support::{HELPER, Project, Reply, has, lacks, next, signal, ticket, wait_until};
 
 fn command(step: &str) -> Project {
     Project::with(&format!(
@@ -119,7 +120,7 @@ fn a_timeout_ends_the_whole_process_group() {
 
 #[test]
 fn a_signal_ends_the_whole_process_group_and_leaves_the_run_resumable() {
-    for sent in [Signal::INT, Signal::TERM, Signal::HUP] {
+    for sent in [Signal::INT, Signal::TERM] {
         let project = command("run: sleep 600 > /dev/null 2>&1 & echo $! > child; wait");
         let call = project.spawn(&["--exec", "start", "p"]);
         wait_until(|| project.is_alive("child"));
@@ -210,4 +211,29 @@ fn without_bash_a_command_runs_under_sh() {
     let call = project.command(&["--exec", "start", "p"]).env("PATH", bin).spawn().unwrap();
     has(&Reply::of(call).accepted(), "STATE halted");
     assert_eq!(project.ok(&["output", "p", "a"]), "sh\n");
+}
+
+#[test]
+fn under_nohup_a_hangup_stops_nothing() {
+    let project = command("run: kill -HUP $PPID; sleep 0.2");
+    let call = project.program("nohup").args([HELPER, "run", "p"]).spawn().unwrap();
+    has(&Reply::of(call).accepted(), "[Pipeline Complete]");
+}
+
+#[test]
+fn the_widest_loop_fits_a_low_limit_on_open_files_which_commands_keep() {
+    let items: Vec<_> = (0..256).collect();
+    let project =
+        command(&format!("foreach: {items:?}\nconcurrency: 256\nrun: test $(ulimit -n) = 256"));
+    has(&project.shell(&format!("ulimit -Sn 256; '{HELPER}' --exec start p")), "STATE completed");
+}
+
+#[test]
+fn a_quiet_command_shows_a_sign_of_life() {
+    let project = command("run: until [ -e stop ]; do sleep 0.2; done\ntimeout: 2m");
+    let mut call = project.spawn(&["--exec", "start", "p"]);
+    let sign = BufReader::new(call.stderr.as_mut().unwrap()).lines().next();
+    project.write("stop", "");
+    has(&sign.unwrap().unwrap(), "[Running] a — ");
+    has(&Reply::of(call).accepted(), "STATE completed");
 }

@@ -1,6 +1,11 @@
 //! `run`, with shell scripts for agents.
 
+use std::fs::File;
+use std::io::{Read, Write};
+
+use rustix::fs::{Mode, OFlags, open};
 use rustix::process::Signal;
+use rustix::pty;
 
 use crate::support::{Project, Reply, has, lacks, next, signal, wait_until};
 
@@ -151,4 +156,31 @@ fn a_run_with_a_failure_exits_1_even_under_continue() {
     let project =
         Project::with("error: continue\nsteps: [{ name: a, description: A, run: 'false' }]");
     assert_eq!(project.call(&["run", "p"]).status, Some(1));
+}
+
+#[test]
+fn on_a_terminal_it_asks_until_it_has_an_answer() {
+    let step = |name| format!("  - {{ name: {name}, description: D, run: echo {name} >> log }}\n");
+    let project = Project::empty();
+    project.write(
+        "workflows/p.yaml",
+        format!("name: p\ndescription: P\nsteps:\n{}", ["a", "b", "c"].map(step).concat()),
+    );
+    let mut keyboard =
+        File::from(pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap());
+    pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
+    let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
+    let terminal =
+        || open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    let call = project.command(&["run", "p"]).stdin(terminal()).stdout(terminal()).spawn().unwrap();
+
+    keyboard.write_all(b"maybe\nYes\ns\nabort\n").unwrap();
+    let mut screen = Vec::new();
+    // On Linux a closed terminal ends the reading with an error.
+    let _ = keyboard.read_to_end(&mut screen);
+    assert_eq!(Reply::of(call).status, Some(1));
+    let screen = String::from_utf8(screen).unwrap();
+    assert_eq!(screen.matches("Proceed? [Yes/Skip/Abort]").count(), 4, "{screen}");
+    has(&screen, "○ c — Paused");
+    assert_eq!(project.read("log"), "a\n");
 }
