@@ -4,6 +4,11 @@ import type { Project } from "./project.ts";
 /** A model's side of a conversation: it makes a move and receives the agent's next request. */
 export type Script<Result> = Generator<Move, Result, Request>;
 
+export interface Skill {
+  folder: string;
+  text: string;
+}
+
 /** How to drive one agent, and how a model uses that agent's tools. */
 export interface Agent {
   /** The program, and its name in `run --agent`. */
@@ -18,6 +23,6 @@ export interface Agent {
   shell(command: string, timeoutMs?: number): Script<string>;
   /** Returns a skill's text. */
   loadSkill(name: string, request: Request): Script<string>;
-  /** Finds the pipeline skill's folder in what the agent sent, loading the skill if that is left to the model. */
-  skillFolder(request: Request): Script<string> | string;
+  /** Finds the pipeline skill in what the agent sent, loading it if that is left to the model. */
+  pipelineSkill(request: Request): Script<Skill> | Skill;
 }

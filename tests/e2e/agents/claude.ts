@@ -1,6 +1,6 @@
 import type { Agent } from "./agent.ts";
 import { modelUrl, succeeded } from "./project.ts";
-import { capture, news, wholeText } from "./reading.ts";
+import { news, skillIn, wholeText } from "./reading.ts";
 
 export const claude: Agent = {
   name: "claude",
@@ -25,5 +25,5 @@ export const claude: Agent = {
     return news(yield { tool: "Skill", input: { skill } });
   },
 
-  skillFolder: (request) => capture(/^Base directory for this skill: (.+)/m, wholeText(request)),
+  pipelineSkill: (request) => skillIn(wholeText(request), /^Base directory for this skill: (.+)/m),
 };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Agent } from "./agent.ts";
 import { modelUrl, succeeded } from "./project.ts";
-import { capture, news, wholeText } from "./reading.ts";
+import { capture, news, skillIn, wholeText } from "./reading.ts";
 
 export const codex: Agent = {
   name: "codex",
@@ -37,5 +37,5 @@ export const codex: Agent = {
     return yield* this.shell(`cat '${folder}/${name}/SKILL.md'`);
   },
 
-  skillFolder: (request) => capture(/<name>pipeline<\/name>\s*<path>(.+)\/SKILL.md<\/path>/, wholeText(request)),
+  pipelineSkill: (request) => skillIn(wholeText(request), /<name>pipeline<\/name>\s*<path>(.+)\/SKILL.md<\/path>/),
 };

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { converseOverAcp } from "./acp.ts";
 import type { Agent } from "./agent.ts";
 import { modelUrl } from "./project.ts";
-import { capture, news } from "./reading.ts";
+import { capture, news, skillIn } from "./reading.ts";
 
 export const gemini: Agent = {
   name: "gemini",
@@ -30,7 +30,7 @@ export const gemini: Agent = {
     return news(yield { tool: "activate_skill", input: { name } });
   },
 
-  *skillFolder(request) {
-    return capture(/<available_resources>.*?^(\/[^\n]+)\/$/ms, yield* this.loadSkill("pipeline", request));
+  *pipelineSkill(request) {
+    return skillIn(yield* this.loadSkill("pipeline", request), /<available_resources>.*?^(\/[^\n]+)\/$/ms);
   },
 };

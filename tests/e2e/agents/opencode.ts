@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Agent } from "./agent.ts";
 import { modelUrl, succeeded } from "./project.ts";
-import { capture, news, wholeText } from "./reading.ts";
+import { news, skillIn, wholeText } from "./reading.ts";
 
 export const opencode: Agent = {
   name: "opencode",
@@ -29,5 +29,5 @@ export const opencode: Agent = {
     return news(yield { tool: "skill", input: { name } });
   },
 
-  skillFolder: (request) => capture(/^Base directory for this skill: (.+)/m, wholeText(request)),
+  pipelineSkill: (request) => skillIn(wholeText(request), /^Base directory for this skill: (.+)/m),
 };

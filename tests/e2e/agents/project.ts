@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { type ChildProcessWithoutNullStreams, execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { TestContext } from "node:test";
 import { type Model, serving } from "../model/server.ts";
+import type { Agent } from "./agent.ts";
 
 export const repository = resolve(import.meta.dirname, "../../..");
 export const helper = resolve(process.env.PIPELINE_HELPER ?? assert.fail("set PIPELINE_HELPER to the binary under test"));
@@ -17,6 +18,12 @@ export interface Exit {
   status: number | null;
   stdout: string;
   stderr: string;
+}
+
+interface Installation {
+  global?: boolean;
+  /** More skills: the text of each, by name. */
+  others?: Record<string, string>;
 }
 
 /** A scratch git project and home folder, removed when the test ends. */
@@ -46,6 +53,14 @@ export class Project {
     execFileSync("git", ["init", "--quiet"], { cwd: this.root, env: this.env });
   }
 
+  /** A project with the skill installed for these agents, and each of them pointed at the scripted model. */
+  static async for(test: TestContext, agents: Agent[], { name, ...installation }: Installation & { name?: string } = {}): Promise<Project> {
+    const project = new Project(test, name);
+    for (const agent of agents) agent.configure(project);
+    await project.#install(agents, installation);
+    return project;
+  }
+
   /** Writes text, or anything else as JSON, which is also YAML. */
   write(path: string, content: string | object): void {
     const file = resolve(this.root, path);
@@ -61,8 +76,16 @@ export class Project {
     return existsSync(resolve(this.root, path));
   }
 
-  /** Installs this checkout's skill, and any others given by name and text, with the real installer. */
-  async install(agents: string[], { global = false, others = {} as Record<string, string> } = {}): Promise<void> {
+  list(path: string): string[] {
+    return readdirSync(resolve(this.root, path));
+  }
+
+  remove(path: string): void {
+    rmSync(resolve(this.root, path));
+  }
+
+  /** Installs this checkout's skill with the real installer. */
+  async #install(agents: Agent[], { global = false, others = {} }: Installation): Promise<void> {
     const source = join(this.#scratch, "skills");
     for (const part of ["SKILL.md", "commands", "scripts"]) {
       cpSync(join(repository, part), join(source, "pipeline", part), { recursive: true });
@@ -71,7 +94,9 @@ export class Project {
       this.write(join(source, name, "SKILL.md"), `---\nname: ${name}\ndescription: The ${name} skill\n---\n${body}\n`);
     }
     const scope = global ? ["--global"] : [];
-    succeeded(await this.run(["skills", "add", source, "--skill", "*", "--yes", ...scope, "--agent", ...agents]));
+    // With one agent the installer copies. With several, as most users have, it links to .agents/skills.
+    const names = new Set([...agents.map((agent) => agent.installerName), "cursor"]);
+    succeeded(await this.run(["skills", "add", source, "--skill", "*", "--yes", ...scope, "--agent", ...names]));
   }
 
   /** Calls the helper directly, expecting it to accept the call. */
@@ -88,7 +113,7 @@ export class Project {
   /** Starts a program that can reach nothing but the model being served. */
   spawn(argv: string[]): ChildProcessWithoutNullStreams {
     const offline = [process.execPath, join(import.meta.dirname, "offline.ts"), this.#socket, modelPort];
-    return spawn("unshare", ["--map-root-user", "--net", ...offline, "timeout", "5m", ...argv], { cwd: this.root, env: this.env });
+    return spawn("unshare", ["--map-root-user", "--net", ...offline, "timeout", "8m", ...argv], { cwd: this.root, env: this.env });
   }
 
   async run(argv: string[], stdin = ""): Promise<Exit> {

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import type { Request } from "../model/dialect.ts";
+import type { Skill } from "./agent.ts";
 
 export function wholeText(request: Request): string {
   return request.messages.map((message) => message.text).join("\n");
@@ -14,4 +15,8 @@ export function news({ messages }: Request): string {
 /** The first group of a pattern that must match. */
 export function capture(pattern: RegExp, text: string): string {
   return pattern.exec(text)?.[1] ?? assert.fail(`nothing matches ${String(pattern)} in:\n${text}`);
+}
+
+export function skillIn(text: string, folder: RegExp): Skill {
+  return { text, folder: capture(folder, text) };
 }

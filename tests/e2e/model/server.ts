@@ -23,9 +23,11 @@ export async function serving<T>(model: Model, socket: string, work: () => Promi
     });
   });
   await once(server.listen(socket), "listening");
-  const result = await work().finally(() => server.close());
-  if (failures.length > 0) throw failures[0];
-  return result;
+  return work().finally(() => {
+    server.close();
+    // The agent's own failure only follows from this one.
+    if (failures.length > 0) throw failures[0];
+  });
 }
 
 async function answer(model: Model, request: IncomingMessage, response: ServerResponse): Promise<void> {
