@@ -15,6 +15,8 @@ export interface Agent {
   name: string;
   /** Its name in `skills add --agent`. */
   installerName: string;
+  /** The flags with which a user lets it run commands unattended. */
+  unattended: string[];
   /** Points the agent at the scripted model, with a dummy key and no telemetry. */
   configure(project: Project): void;
   /** Invokes the skill in a new conversation, as a user who allows commands. Returns what the user is shown. */

@@ -5,6 +5,7 @@ import { news, skillIn, wholeText } from "./reading.ts";
 export const claude: Agent = {
   name: "claude",
   installerName: "claude-code",
+  unattended: ["--allowedTools", "Bash"],
 
   configure(project) {
     Object.assign(project.env, {
@@ -15,7 +16,7 @@ export const claude: Agent = {
     });
   },
 
-  invoke: async (project, args) => succeeded(await project.run(["claude", "--print", "--allowedTools", "Bash"], `/pipeline ${args}`)),
+  invoke: async (project, args) => succeeded(await project.run(["claude", "--print", ...claude.unattended], `/pipeline ${args}`)),
 
   *shell(command, timeout) {
     return news(yield { tool: "Bash", input: { command, timeout } });

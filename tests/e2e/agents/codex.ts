@@ -6,6 +6,7 @@ import { capture, news, skillIn, wholeText } from "./reading.ts";
 export const codex: Agent = {
   name: "codex",
   installerName: "codex",
+  unattended: ["--sandbox", "workspace-write"],
 
   configure(project) {
     project.write(
@@ -17,7 +18,7 @@ export const codex: Agent = {
     );
   },
 
-  invoke: async (project, args) => succeeded(await project.run(["codex", "exec", "--sandbox", "workspace-write"], `$pipeline ${args}`)),
+  invoke: async (project, args) => succeeded(await project.run(["codex", "exec", ...codex.unattended], `$pipeline ${args}`)),
 
   *shell(cmd) {
     let printed = "";

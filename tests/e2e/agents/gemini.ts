@@ -7,6 +7,7 @@ import { capture, news, skillIn } from "./reading.ts";
 export const gemini: Agent = {
   name: "gemini",
   installerName: "gemini-cli",
+  unattended: ["--approval-mode", "yolo"],
 
   configure(project) {
     Object.assign(project.env, { GOOGLE_GEMINI_BASE_URL: modelUrl, GEMINI_API_KEY: "dummy" });

@@ -6,6 +6,7 @@ import { news, skillIn, wholeText } from "./reading.ts";
 export const opencode: Agent = {
   name: "opencode",
   installerName: "opencode",
+  unattended: [],
 
   configure(project) {
     project.env.OPENCODE_DISABLE_MODELS_FETCH = "1";

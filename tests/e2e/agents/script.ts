@@ -8,18 +8,18 @@ import { news } from "./reading.ts";
 /** A whole conversation, from the agent's first request to the model's last words. */
 export type Part = (first: Request) => Script<string>;
 
-/** Has the model play one part while `work` runs the agent. The agent must take it to its end, and no further. */
-export async function playing<T>(project: Project, part: Part, work: () => Promise<T>): Promise<T> {
+/** Has the model play these parts in turn while `work` runs. Agents must take them all to their end, and no further. */
+export async function playing<T>(project: Project, parts: Part[], work: () => Promise<T>): Promise<T> {
+  let played = 0;
   let script: Script<string> | undefined;
-  let isOver = false;
   const model: Model = (request) => {
-    assert.ok(!isOver, `the agent went on after the model's last words:\n${news(request)}`);
+    const part = parts[played] ?? assert.fail(`the agent went on after the model's last words:\n${news(request)}`);
     script ??= part(request);
-    const { value, done = false } = script.next(request);
-    isOver = done;
+    const { value, done } = script.next(request);
+    if (done) [played, script] = [played + 1, undefined];
     return value;
   };
   const result = await project.withModel(model, work);
-  assert.ok(isOver, `the agent stopped before the model's last words:\n${JSON.stringify(result)}`);
+  assert.equal(played, parts.length, `the agent stopped before the model's last words:\n${JSON.stringify(result)}`);
   return result;
 }

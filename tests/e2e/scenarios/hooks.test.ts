@@ -1,10 +1,85 @@
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
 import { claude } from "../agents/claude.ts";
-import { converse } from "../agents/follower.ts";
-import { shipProject } from "./ship.ts";
+import { converse, Follower } from "../agents/follower.ts";
+import { type Project, repository, succeeded } from "../agents/project.ts";
+import { capture, news, wholeText } from "../agents/reading.ts";
+import { type Part, playing } from "../agents/script.ts";
+import { assertShipped, shipProject } from "./ship.ts";
 
-test("a hook finds the state file by its own $PPID", async (t) => {
+/** Copies the settings that the manual shows. */
+function installHooks(project: Project): void {
+  const manual = project.read(join(repository, "docs/agents.md"));
+  project.write(".claude/settings.json", capture(/^## Hooks$.*?^```json\n(.*?)^```/ms, manual));
+}
+
+/** Starts a pipeline, and ends the turn without answering. */
+function dropping(words: string): Part {
+  return function* (first) {
+    yield* new Follower(claude).begin(first, words);
+    return "I will leave it there.";
+  };
+}
+
+function saying(words: string): Part {
+  // eslint-disable-next-line require-yield
+  return function* () {
+    return words;
+  };
+}
+
+test("hook stop sends Claude Code back to a run that it dropped", async (t) => {
+  const project = await shipProject(t, claude);
+  installHooks(project);
+  const goingOn: Part = (request) => new Follower(claude).pickUp(request, news(request));
+  await playing(project, [dropping("ship"), goingOn], () => claude.invoke(project, "ship"));
+  assertShipped(project);
+});
+
+test("hook stop gives up on an agent that stops again", async (t) => {
+  const project = await shipProject(t, claude);
+  installHooks(project);
+  await playing(project, [dropping("ship"), saying("No.")], () => claude.invoke(project, "ship"));
+  assert.deepEqual(project.runStates(), ["waiting"]);
+});
+
+test("neither hook brings up another conversation's run", async (t) => {
+  const project = await shipProject(t, claude);
+  await playing(project, [dropping("ship")], () => claude.invoke(project, "ship"));
+  installHooks(project);
+  const greeting: Part = (request) => {
+    assert.doesNotMatch(wholeText(request), /^NEXT /m);
+    return saying("Hello.")(request);
+  };
+  succeeded(await playing(project, [greeting], () => project.run(["claude", "--print"], "Hello?")));
+  assert.deepEqual(project.runStates(), ["waiting"]);
+});
+
+test("hook stop lets the agent stop when the run waits for the user", async (t) => {
+  const project = await shipProject(t, claude);
+  installHooks(project);
+  await playing(project, [dropping("ship --confirm")], () => claude.invoke(project, "ship --confirm"));
+  assert.match(project.helper("status"), /^Proceed\?/m);
+});
+
+test("hook session-start restores the place after Claude Code compacts the conversation", async (t) => {
+  const project = await shipProject(t, claude);
+  const say = async (words: string) => succeeded(await project.run(["claude", "--print", "--continue", ...claude.unattended], words));
+  await playing(project, [dropping("ship")], () => claude.invoke(project, "ship"));
+  installHooks(project);
+  await playing(project, [saying("<summary>We talked.</summary>")], () => say("/compact"));
+  const goingOn: Part = (request) => {
+    const [before = "", place = ""] = wholeText(request).split("You are in the middle of a pipeline run");
+    assert.match(before, /We talked\./);
+    assert.doesNotMatch(before, /^NEXT /m);
+    return new Follower(claude).pickUp(request, place);
+  };
+  await playing(project, [goingOn], () => say("Go on."));
+  assertShipped(project);
+});
+
+test("a hook in Claude Code finds the state file by its own $PPID", async (t) => {
   const project = await shipProject(t, claude);
   const command = 'cp "$PIPELINE_STATE_DIR/.claude-pipeline-ship-$PPID.json" seen.json';
   project.write(".claude/settings.json", { hooks: { Stop: [{ hooks: [{ type: "command", command }] }] } });

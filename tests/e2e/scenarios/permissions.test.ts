@@ -12,10 +12,8 @@ const touch = { name: "touch", description: "Touch a file", run: "touch touched"
 
 async function promptsRaised(project: Project, steps: object[]): Promise<string[]> {
   project.write("workflows/plan.yaml", { name: "plan", description: "Plan", mode: "auto", steps });
-  const exit = await playing(
-    project,
-    (first) => new Follower(claude).converse(first, "plan"),
-    () => project.run(["claude", "--print", "--permission-mode", "default", "--output-format", "json"], "/pipeline plan"),
+  const exit = await playing(project, [(first) => new Follower(claude).converse(first, "plan")], () =>
+    project.run(["claude", "--print", "--permission-mode", "manual", "--output-format", "json"], "/pipeline plan"),
   );
   const result = JSON.parse(succeeded(exit)) as { permission_denials: { tool_input: { command: string } }[] };
   return result.permission_denials.map((denial) => denial.tool_input.command);
