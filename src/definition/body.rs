@@ -12,6 +12,10 @@ use crate::limits;
 use crate::text::{brief, is_kebab_case, to_kebab_case};
 use crate::yaml::Node;
 
+fn is_skill_name(name: &str) -> bool {
+    name.len() <= 2 * limits::NAME_BYTES && name.splitn(2, ':').all(is_kebab_case)
+}
+
 impl Reader<'_, '_> {
     pub fn body(&mut self, step: &Node, context: &Context) -> Option<Body> {
         let present: Vec<_> = BODY_KEYS.iter().filter_map(|key| step.entry(key)).collect();
@@ -29,7 +33,14 @@ impl Reader<'_, '_> {
                 let message =
                     format!("a step cannot have both `{}` and `{}`", first.key, second.key);
                 let at = first.at.max(second.at);
-                self.error("two-bodies", at, &message, "keep one, or make two steps");
+                let help = match (&*first.key, &*second.key) {
+                    ("prompt", "skill") => "keep one; text for the skill goes in `args`",
+                    (_, "parallel") if second.value.list().is_none() => {
+                        "remove this; steps that overlap are listed under one step's `parallel`"
+                    }
+                    _ => "keep one, or make two steps",
+                };
+                self.error("two-bodies", at, &message, help);
             }
             [_] => {}
         }
@@ -80,9 +91,12 @@ impl Reader<'_, '_> {
 
     fn skill_name(&mut self, node: &Node) -> Option<String> {
         let name = self.text(node, "skill")?;
-        if name.len() > 2 * limits::NAME_BYTES || !name.splitn(2, ':').all(is_kebab_case) {
+        if !is_skill_name(name) {
             let message = format!("`{}` is not a skill's name", brief(name));
-            let help = if name.contains(['/', '\\', '.']) {
+            let word = name.trim_start_matches(['/', '$']).split(' ').next().unwrap_or_default();
+            let help = if is_skill_name(word) {
+                format!("write `{word}`; arguments go in `args`")
+            } else if name.contains(['/', '\\', '.']) {
                 "name the skill, as `skill` or `plugin:skill`; a path is not allowed".into()
             } else {
                 format!("write `{}`; arguments go in `args`", brief(&to_kebab_case(name)))
@@ -132,7 +146,8 @@ impl Reader<'_, '_> {
         called: &Pipeline,
         context: &Context,
     ) -> Vec<(String, Template)> {
-        let entries = self.entries(step, "with").iter().filter(|entry| !entry.value.is_null());
+        let entries =
+            self.entries(step, "with", "name: value").iter().filter(|entry| !entry.value.is_null());
         let values = entries.filter_map(|entry| {
             let text = self.scalar(&entry.value, &entry.key).filter(|_| !self.is_flooded())?;
             let template = self.template(text, &entry.value, context);

@@ -7,7 +7,7 @@ use super::params::help_for_unknown;
 use super::reader::{Reader, suggest};
 use super::references::Shape;
 use super::step::Context;
-use crate::expr::{Expression, Failure, Field, Path, Root, Scope, Template};
+use crate::expr::{Expression, Failure, Field, Part, Path, Root, Scope, Template};
 use crate::text::{brief, listed};
 use crate::yaml::Node;
 
@@ -36,7 +36,8 @@ impl Scope for Reader<'_, '_> {
 
 impl Reader<'_, '_> {
     pub fn expression(&mut self, node: &Node, key: &str, context: &Context) -> Option<Expression> {
-        match Expression::parse(self.text(node, key)?) {
+        let text = self.text(node, key)?;
+        match Expression::parse(text) {
             Ok(expression) => {
                 self.check_expression(&expression, node, context);
                 if key != "foreach" {
@@ -45,8 +46,9 @@ impl Reader<'_, '_> {
                 Some(expression)
             }
             Err(why) => {
-                let prose =
-                    if key == "when" { " (for plain language, use `condition`)" } else { "" };
+                let is_prose =
+                    key == "when" && !text.contains(['=', '(', '{']) && !text.contains("steps.");
+                let prose = if is_prose { " (for plain language, use `condition`)" } else { "" };
                 let message = format!("`{key}` is not a valid expression{prose}");
                 self.error("expression", node.at, &message, &why);
                 None
@@ -59,8 +61,14 @@ impl Reader<'_, '_> {
             self.error("expression", node.at, "a `{{ … }}` here is not a valid expression", &why);
             Template::default()
         });
-        for expression in template.expressions() {
-            self.check_expression(expression, node, context);
+        for part in &template.parts {
+            match part {
+                Part::Value(expression) => self.check_expression(expression, node, context),
+                Part::Text(text) => {
+                    let help_for = |meant: &str| format!("write `{meant}`, with no `$` before it");
+                    self.check_placeholders(text, node, context, help_for);
+                }
+            }
         }
         template
     }

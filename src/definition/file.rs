@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use super::keys::Owner;
 use super::library::Loaded;
 use super::reader::Reader;
 use super::step::Context;
-use super::{Diagnostic, Mode, PIPELINE_KEYS, Pipeline, Severity};
+use super::{Diagnostic, Mode, Pipeline, Severity};
 use crate::text::brief;
 use crate::yaml::{Document, Node};
 
@@ -31,7 +32,7 @@ impl Reader<'_, '_> {
             let help = "a pipeline is a map with `name`, `description` and `steps`";
             return self.reject(root, "this file holds no pipeline", help);
         }
-        self.check_keys(root, "a pipeline", &PIPELINE_KEYS);
+        self.check_keys(root, Owner::Pipeline);
         self.check_name(root);
         if let Some(version) = root.get("version") {
             self.scalar(version, "version");

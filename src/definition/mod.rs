@@ -8,6 +8,7 @@ mod expressions;
 mod file;
 mod keys;
 mod library;
+mod lookalikes;
 mod params;
 mod reader;
 mod references;

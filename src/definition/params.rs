@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use super::Pipeline;
+use super::keys::Owner;
 use super::reader::{Reader, suggest};
-use super::{PARAM_KEYS, Pipeline};
 use crate::limits;
 use crate::text::{brief, listed};
 use crate::yaml::{Entry, Node};
@@ -119,7 +120,7 @@ impl Reader<'_, '_> {
     }
 
     pub fn read_params(&mut self, root: &Node) {
-        for entry in self.entries(root, "params") {
+        for entry in self.entries(root, "params", "name: { default: … }") {
             let name = &*entry.key;
             let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.len() <= limits::NAME_BYTES
@@ -148,7 +149,7 @@ impl Reader<'_, '_> {
             let help = "write `{ default: … }` or `{ description: … }`";
             self.error("invalid-value", map.at, "a param's settings must be a map", help);
         }
-        self.check_keys(map, "a param", &PARAM_KEYS);
+        self.check_keys(map, Owner::Param);
         let kinds = [
             ("text", ParamType::Text),
             ("string", ParamType::Text),

@@ -76,7 +76,9 @@ impl<'a, 'l> Reader<'a, 'l> {
     pub fn scalar<'n>(&mut self, node: &'n Node, key: &str) -> Option<&'n str> {
         let help = match &node.value {
             Value::Scalar { .. } => return Some(node.text().unwrap_or_default()),
-            Value::List(_) => "YAML reads this as a list; put it in quotes, or use a `|` block",
+            Value::List(_) => {
+                "YAML reads this as a list; put it in quotes, or use a `|` block with no `-`"
+            }
             Value::Map(_) => "YAML reads this as a map; put it in quotes, or use a `|` block",
         };
         self.reject(node, &format!("`{}` must be text", brief(key)), help)
@@ -128,18 +130,19 @@ impl<'a, 'l> Reader<'a, 'l> {
 
     pub fn count(&mut self, map: &Node, key: &str, most: u32) -> Option<u32> {
         let node = map.get(key)?;
-        match self.scalar(node, key)?.parse() {
+        let text = self.scalar(node, key)?;
+        match text.parse() {
             Ok(count) if (1..=most).contains(&count) => Some(count),
             _ => {
                 let help = format!("write a whole number from 1 to the limit of {most}");
-                self.reject(node, &format!("`{key}` is out of range"), &help)
+                self.reject(node, &format!("`{key}` cannot be `{}`", brief(text)), &help)
             }
         }
     }
 
-    pub fn entries<'n>(&mut self, map: &'n Node, key: &str) -> &'n [Entry] {
+    pub fn entries<'n>(&mut self, map: &'n Node, key: &str, example: &str) -> &'n [Entry] {
         let Some(node) = map.get(key) else { return &[] };
-        let help = "write one `name: value` a line, with no `-` before it";
+        let help = &format!("write one `{example}` a line, with no `-` before it");
         let entries = node.entries();
         entries
             .or_else(|| self.reject(node, &format!("`{key}` must be a map"), help))

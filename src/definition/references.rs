@@ -62,6 +62,10 @@ impl Names {
         self.all.get(name).map_or(&Shape::Unknown, |(_, shape)| shape)
     }
 
+    pub fn is_visible(&self, name: &str) -> bool {
+        self.visible.contains(name)
+    }
+
     pub fn mark(&self) -> usize {
         self.in_order_shown.len()
     }
@@ -90,6 +94,21 @@ impl Names {
             }
             .into();
         }
+        if name.starts_with("${{") {
+            return "remove the `$`, and put the braces in quotes".into();
+        }
+        if name.contains(',') {
+            return "several go in a list: `[one, other]`".into();
+        }
+        if name.contains(['*', '/']) {
+            return "it cannot be a path; print the files in an earlier `run` step, and name that"
+                .into();
+        }
+        if let Some(step) =
+            name.split(['.', ' ', '{', '}']).find(|word| !word.is_empty() && self.is_visible(word))
+        {
+            return format!("write only the step's name, `{step}`");
+        }
         let earlier = self.in_order_shown.iter().rev().filter(|name| !name.is_empty());
         let earlier: Vec<_> = earlier.take(1000).map(String::as_str).collect();
         suggest(name, &earlier, || match earlier.first() {
@@ -101,7 +120,7 @@ impl Names {
 
 impl Reader<'_, '_> {
     pub fn require_visible(&mut self, name: &str, node: &Node) -> bool {
-        let is_visible = self.names.visible.contains(name);
+        let is_visible = self.names.is_visible(name);
         if !is_visible && !self.is_flooded() {
             let message = format!("`{}` is not an earlier step", brief(name));
             self.error("unknown-step", node.at, &message, &self.names.help_for(name));
@@ -110,10 +129,14 @@ impl Reader<'_, '_> {
     }
 
     pub fn step_name(&mut self, node: &Node, key: &str) -> Option<String> {
+        if node.entries().is_some() {
+            let help = "write an earlier step's name, or a list: `[one, other]`";
+            return self.reject(node, &format!("`{key}` cannot be a map"), help);
+        }
         let name = self.text(node, key)?.trim();
         let stem = OUTPUT_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
         let is_alias =
-            |stem: &&str| self.names.visible.contains(*stem) && !self.names.all.contains_key(name);
+            |stem: &&str| self.names.is_visible(stem) && !self.names.all.contains_key(name);
         if let Some(stem) = stem.filter(is_alias) {
             let message = format!("`{name}` is read as the step `{stem}`");
             self.warn("step-alias", node.at, &message, &format!("write `{stem}`"));

@@ -58,6 +58,8 @@ impl Reader<'_, '_> {
             let message =
                 format!("`{key}` is not a template: a value must not become shell syntax");
             self.error("template-in-command", node.at, &message, &help_for_template(text));
+        } else if !self.check_placeholders(text, node, context, help_for_template) {
+            self.check_substitution(text, node);
         }
         let mut variables = variables_read(text);
         for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
@@ -89,7 +91,7 @@ impl Reader<'_, '_> {
     }
 
     pub fn env(&mut self, step: &Node, context: &Context) -> Vec<(String, Template)> {
-        let entries = self.entries(step, "env").iter();
+        let entries = self.entries(step, "env", "NAME: value").iter();
         let variables = entries.filter_map(|entry| {
             let name = &*entry.key;
             let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());

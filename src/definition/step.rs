@@ -1,8 +1,8 @@
 //! Reads a step and its modifiers, each once for every kind of body.
 
-use super::keys::BODY_KEYS;
+use super::keys::{BODY_KEYS, Owner};
 use super::reader::Reader;
-use super::{Body, Item, Items, Modifiers, STEP_KEYS, Step, contract};
+use super::{Body, Item, Items, Modifiers, Step, contract};
 use crate::expr::Template;
 use crate::limits;
 use crate::text::brief;
@@ -63,7 +63,8 @@ impl Reader<'_, '_> {
             let help = "give it a `name` and a `prompt`, `skill` or `run`";
             return self.reject(node, "a step must be a map", help);
         }
-        self.check_keys(node, "a step", &STEP_KEYS);
+        self.check_keys(node, Owner::Step);
+        self.check_lookalikes(node);
         self.check_needs(node);
         let name = self.declare(node, outer);
         let concurrency = self.count(node, "concurrency", limits::CONCURRENCY);
@@ -111,7 +112,9 @@ impl Reader<'_, '_> {
     }
 
     fn declare(&mut self, step: &Node, outer: &Context) -> String {
-        let node = self.require(step, "name", "give the step a kebab-case name");
+        let help =
+            "give the step a kebab-case name; if this is part of the step above, drop the `-`";
+        let node = self.require(step, "name", help);
         let Some((node, name)) = node.and_then(|node| Some((node, self.name(node)?))) else {
             return String::new();
         };
@@ -173,6 +176,10 @@ impl Reader<'_, '_> {
                 data => Item::Data(data),
             });
             return Some(Items::List(items.collect()));
+        }
+        if node.entries().is_some() {
+            let help = "give a list, an earlier step or \"{{ expression }}\"; each one is `item`";
+            return self.reject(node, "`foreach` cannot be a map", help);
         }
         if self.text(node, "foreach")?.trim_start().starts_with("{{") {
             return self.expression(node, "foreach", context).map(Items::Expression);

@@ -16,12 +16,37 @@ pub fn prefix(source: &str) -> Parsed<(Expression, &str)> {
     Ok((expression, parser.rest.trim_start()))
 }
 
+const NO_FUNCTIONS: &str = "there are no functions; to search, write `\"text\" in VALUE`";
+
 pub fn unexpected(rest: &str) -> String {
-    match rest.chars().next() {
-        None => "the expression ends too early".into(),
-        Some('=') => "`=` is not a comparison; write `==`".into(),
-        Some(_) => format!("cannot read `{}`", brief(rest)),
-    }
+    let cure = match rest.chars().next() {
+        None => return "the expression ends too early".into(),
+        Some('=') => "to compare, write `==`",
+        Some('$' | '{') => "write paths bare, with no `$` and no braces: `params.NAME == \"text\"`",
+        Some('|') => "there are no filters, and `or` is `||`",
+        Some('+' | '-' | '*' | '/' | '%') => "there is no arithmetic; work it out in a `run` step",
+        Some('“' | '”' | '‘' | '’') => "use straight quotes",
+        Some('(') => NO_FUNCTIONS,
+        _ if leading_word(rest) == "contains" => NO_FUNCTIONS,
+        _ => "the operators are ==, !=, <, <=, >, >=, in, and, or, not",
+    };
+    format!("cannot read `{}`: {cure}", brief(rest))
+}
+
+fn unknown(word: &str, rest: &str) -> String {
+    let cure = match (word, rest.starts_with('(')) {
+        ("always" | "failure" | "success" | "cancelled", true) => {
+            "test `steps.NAME.status`, or put the step under `finally`".into()
+        }
+        (_, true) => NO_FUNCTIONS.into(),
+        _ => match nearest(word, ROOT_NAMES.into_iter().chain(["true", "false", "null"])) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None => "text needs quotes, and a value is `params.NAME`, `steps.NAME.output`, \
+                     `steps.NAME.status`, `item`, `attempt` or `run`"
+                .into(),
+        },
+    };
+    format!("`{}` is unknown: {cure}", brief(word))
 }
 
 pub fn leading_word(text: &str) -> &str {
@@ -210,18 +235,7 @@ impl<'a> Parser<'a> {
                 };
                 Root::Step(name, field)
             }
-            word => {
-                let advice = nearest(word, ROOT_NAMES).map_or_else(
-                    || {
-                        format!(
-                            "text needs quotes, and a path starts with {}",
-                            ROOT_NAMES.join(", ")
-                        )
-                    },
-                    |name| format!("did you mean `{name}`?"),
-                );
-                return Err(format!("`{}` is unknown: {advice}", brief(word)));
-            }
+            word => return Err(unknown(word, self.rest)),
         };
         let keys = std::iter::from_fn(|| self.key().transpose()).collect::<Parsed<_>>()?;
         Ok(Path { source: self.read_since(start), root, keys })

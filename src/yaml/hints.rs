@@ -1,5 +1,7 @@
 //! Turns a parser's complaint into advice, by looking at the line that people typed.
 
+use std::cmp::Ordering;
+
 pub const QUOTE_BRACES: &str = "a value that starts with `{{` needs quotes: \"{{ … }}\"";
 
 pub fn for_syntax_error(source: &str, line: usize) -> &'static str {
@@ -8,6 +10,7 @@ pub fn for_syntax_error(source: &str, line: usize) -> &'static str {
     [line, line.saturating_sub(1)]
         .into_iter()
         .find_map(|number| for_line(line_at(number)?))
+        .or_else(|| for_indentation(line_at(line.saturating_sub(1))?, line_at(line)?))
         .unwrap_or("check the indentation here and above; text of several lines needs a `|` block")
 }
 
@@ -18,6 +21,23 @@ pub fn tab_after(source: &str, line: usize) -> Option<(usize, usize)> {
         (rest.starts_with('\t') && !rest.trim().is_empty())
             .then(|| (number, text.len() - rest.len()))
     })
+}
+
+/// For a key that is not in line with the key above it.
+fn for_indentation(above: &str, line: &str) -> Option<&'static str> {
+    let key_column = |line: &str| {
+        let from_key = line.trim_start_matches([' ', '-']);
+        let (key, _) = from_key.split_once(": ")?;
+        (!key.contains(' ')).then_some(line.len() - from_key.len())
+    };
+    if line.trim_start().starts_with('-') {
+        return None;
+    }
+    match key_column(line)?.cmp(&key_column(above)?) {
+        Ordering::Greater => Some("move this key left, to start in the column of the key above"),
+        Ordering::Less => Some("the keys of one step start in one column, to the right of its `-`"),
+        Ordering::Equal => None,
+    }
 }
 
 fn for_line(line: &str) -> Option<&'static str> {

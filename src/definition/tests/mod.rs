@@ -1,6 +1,7 @@
 //! The checker, without files. In a bad input, `‸` stands just before what each finding points at.
 
 mod diagnostics;
+mod habits;
 mod limits;
 mod rules;
 mod saved;

@@ -7,7 +7,8 @@ use serde_json::json;
 use super::*;
 
 /// What takes more than one value, or a parser, to find.
-const BEYOND_A_SCHEMA: [&str; 9] = [
+const BEYOND_A_SCHEMA: [&str; 10] = [
+    "lookalike",
     "template-in-command",
     "duplicate-name",
     "unknown-step",
