@@ -168,8 +168,7 @@ impl Call {
             Ok(loaded) => FileNow::Edited(&loaded.pipeline),
             Err(refusal) => FileNow::Unusable(&refusal.error),
         };
-        let for_agent =
-            format!("{}\nSTATE {}", answers(run.view(), &file, &helper()), run.phase().word());
+        let for_agent = answers(run.view(), &file, &helper());
         Ok(self.screen(&records, &offer(run.view(), &file), &for_agent).into())
     }
 

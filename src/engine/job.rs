@@ -83,6 +83,11 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The variables that the step's commands would get now; none if it is too early to say.
+    pub fn variables(&self, at: &Address) -> Vec<(String, String)> {
+        self.locate(at).and_then(|place| self.environment(&place).ok()).unwrap_or_default()
+    }
+
     fn stdin(&self, place: &'a Place<'a>) -> Result<Vec<Blob>, String> {
         let values = self.values(place);
         let blobs = place.step.modifiers.inputs.iter().map(|name| match values.output(name) {

@@ -97,7 +97,7 @@ pub(super) fn release(release: &Release) -> Option<String> {
         Some(ms) => {
             format!(" (up to {}: raise your time limit or use background mode)", duration(ms))
         }
-        None => " (if slow, raise your time limit or use background mode)".into(),
+        None => " (if slow, raise your time limit)".into(),
     };
     let commands: Vec<_> = release.commands.iter().map(|text| command("  ", "", text)).collect();
     Some(format!("COMMANDS that --exec may run{time}:\n{}", commands.join("\n")))

@@ -40,9 +40,15 @@ pub fn detail(notice: &Notice) -> Option<String> {
     }
 }
 
-/// What the user is being asked to approve, if it is a command.
+/// What the user is being asked to approve, if it is a command, with the values that it names.
 pub fn command_in_question(view: View, action: &Action) -> Option<String> {
-    Some(command("  ", "", &view.step(&action.heading.at)?.command()?.text))
+    let text = &view.step(&action.heading.at)?.command()?.text;
+    let is_named = |name: &str| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
+    };
+    let named = view.variables(&action.heading.at).into_iter().filter(|(name, _)| is_named(name));
+    let values = named.map(|(name, value)| format!("\n    {name}={}", cell(&value)));
+    Some(command("  ", "", text) + &values.collect::<String>())
 }
 
 pub fn resuming(view: View) -> String {

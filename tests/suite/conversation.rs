@@ -190,6 +190,7 @@ finally:
     project.write("a", "new");
     let approval = project.json(&["--exec", "done", ticket(&again), "really fixed", "--auto"]);
     assert_eq!((steps(&approval), &approval["actions"][0]["confirm"]), (vec!["tag"], &json!(true)));
+    has(&project.ok(&["status"]), "\"v$PARAM_VERSION\"\n    PARAM_VERSION=2\nProceed?");
     assert_eq!(project.shell("git tag"), "v1\n");
 
     assert_eq!(project.json(&["--exec", "go", ticket(&approval)])["state"], "completed");
