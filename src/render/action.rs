@@ -104,25 +104,22 @@ pub(super) fn release(release: &Release) -> Option<String> {
 }
 
 fn directions(action: &Action) -> String {
-    let is_gate = action.kind == ActionKind::Gate;
-    let mut text = condition(action)
-        .map(|condition| format!(" skip unless {condition} is true."))
+    let (is_gate, condition) = (action.kind == ActionKind::Gate, condition(action));
+    let mut text = (condition.as_ref())
+        .map(|condition| format!(" judge {condition}. If false, skip. If true,"))
         .unwrap_or_default();
     if action.asks {
-        let (lead, skip) = if text.is_empty() {
-            ("ask the user first", "skip")
-        } else {
-            ("If so, ask the user", "skip --user")
-        };
-        text += &format!(
-            " {lead} (Skip: {skip}, Abort: pause). On Yes{}",
-            if is_gate { ", answer go." } else { ":" }
-        );
-    } else if is_gate {
-        text += if text.is_empty() { " answer go." } else { " If so, answer go." };
+        let skip = if condition.is_some() { "skip --user" } else { "skip" };
+        text += &format!(" ask the user first (Skip: {skip}, Abort: pause). On Yes");
+        text += if is_gate { "," } else { ":" };
+    } else if condition.is_some() && !is_gate {
+        text += " do this:";
+    }
+    if is_gate {
+        text += " answer go.";
     }
     if action.wants_subagent {
-        text += " for a subagent, if you have them:";
+        text += " for a subagent:";
     }
     text
 }

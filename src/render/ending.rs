@@ -9,7 +9,7 @@ fn row_line(row: &Row) -> String {
         row.node.is_some_and(|node| node.outcome == Some(Outcome::Failed { expected: true }));
     let (mark, result) = match &row.standing {
         Standing::Completed(_) => ('✓', "Completed".into()),
-        Standing::Failed(error) if is_expected => ('✗', format!("Failed, as it may: {error}")),
+        Standing::Failed(error) if is_expected => ('✗', format!("Failed (allowed): {error}")),
         Standing::Failed(error) => ('✗', format!("Failed: {error}")),
         Standing::Skipped(reason) => ('⊘', format!("Skipped: {reason}")),
         Standing::Running => ('○', "Not finished".into()),

@@ -24,7 +24,7 @@ pub fn notice(notice: &Notice) -> String {
             format!("[Retry {attempt}/{attempts}] {at} — {error}")
         }
         Notice::Failed { at, error, continues: true, .. } => {
-            format!("[Failed] {at} — {error}. Continuing...")
+            format!("[Failed] {at} — {}. Continuing...", error.trim_end_matches('.'))
         }
         Notice::Failed { at, error, .. } => format!("[Failed] {at} — {error}"),
     }

@@ -70,9 +70,8 @@ impl Reply<'_> {
             Format::Text => Vec::new(),
         };
         actions.retain(|action| news[..parts.len()].contains(&action.number));
-        parts.extend(
-            self.reminder(open.iter().filter(|number| !news[..actions.len()].contains(number))),
-        );
+        let others = open.iter().filter(|number| !news[..actions.len()].contains(number));
+        parts.extend(self.reminder(others.clone(), others.clone().any(is_news)));
         if phase == Phase::Busy && actions.is_empty() {
             parts.push(format!(
                 "NEXT: wait for the running work.\nANSWER {} status {} --wait",
@@ -107,13 +106,18 @@ impl Reply<'_> {
         )
     }
 
-    fn reminder<'n>(&self, numbers: impl Iterator<Item = &'n u32>) -> Option<String> {
+    fn reminder<'n>(
+        &self,
+        numbers: impl Iterator<Item = &'n u32>,
+        has_unseen: bool,
+    ) -> Option<String> {
         let view = self.run.view();
         let tickets = numbers.filter_map(|number| {
             Some(format!("{}.{number} {}", self.run.id(), view.ticket_address(*number)?))
         });
         let tickets = listed(tickets, 350);
-        (!tickets.is_empty()).then(|| format!("OPEN {tickets} (`status TICKET` shows one)"))
+        let hint = if has_unseen { " (`status TICKET` shows one)" } else { "" };
+        (!tickets.is_empty()).then(|| format!("OPEN {tickets}{hint}"))
     }
 
     /// The steps that are at hand come last, each with its question.
