@@ -27,6 +27,7 @@ pub use job::{Exit, Job, JobResult};
 pub use output::{Blob, Excerpt, INLINE_BYTES, Output, Store};
 pub use overview::{Heading, Phase, Row, Standing};
 pub use resume::Resumption;
+pub use settle::NO_SUMMARY;
 pub use state::{Node, State};
 pub use values::KnownParams;
 

@@ -13,7 +13,7 @@ use crate::text::{count, one_line};
 
 pub(super) const SUMMARY_BYTES: usize = 300;
 pub(super) const DETAIL_BYTES: usize = 1600;
-pub(super) const NO_SUMMARY: &str = "Completed successfully";
+pub const NO_SUMMARY: &str = "Completed successfully";
 
 impl<'a> Engine<'a> {
     pub(super) fn produce(&mut self, place: &Place, summary: &str, output: Option<Output>) {

@@ -4,29 +4,59 @@ use crate::definition::{Arguments, Body, Items, Pipeline, Step};
 use crate::engine::KnownParams;
 use crate::text::one_line;
 
+const TEXT_BYTES: usize = 120;
+/// By default Mermaid wraps a label after two or three words.
+const HEADER: &str = "\
+---
+config:
+  flowchart: { wrappingWidth: 420, rankSpacing: 25, padding: 10 }
+---
+flowchart TD
+  classDef caption fill:none,stroke:none";
+
+#[derive(Default)]
 struct Chart {
-    lines: Vec<String>,
+    text: String,
+    depth: usize,
     nodes: usize,
 }
 
 /// As entities, punctuation means nothing to Mermaid, Markdown or HTML.
 fn escape(text: &str) -> String {
-    let escape = |c: char| {
-        if c.is_ascii_punctuation() && !",-/".contains(c) {
-            format!("#{};", u32::from(c))
-        } else {
-            c.into()
-        }
+    let escape = |c: char| match c {
+        // Mermaid 11 reads these even as entities: `$$` as a formula, `ﬂ°` and `¶ß` as its own
+        // escapes. A word joiner parts them.
+        '$' | 'ﬂ' | '¶' => format!("#{};#8288;", u32::from(c)),
+        ',' | '-' | '/' => c.into(),
+        c if c.is_ascii_punctuation() => format!("#{};", u32::from(c)),
+        c => c.into(),
     };
-    one_line(text, 90).chars().map(escape).collect()
+    let escaped: String = one_line(text, TEXT_BYTES).chars().map(escape).collect();
+    // Any line with `direction LR` in it is read as that statement, even where it is quoted.
+    escaped.replace("direction ", "direction#32;")
 }
 
-fn notes(step: &Step, params: &KnownParams) -> Vec<String> {
+/// What decides whether the step runs.
+fn guards(step: &Step, params: &KnownParams) -> Vec<Option<String>> {
     let modifiers = &step.modifiers;
-    let notes = [
+    vec![
         modifiers.when.as_ref().map(|when| format!("when {}", when.source)),
         modifiers.condition.as_ref().map(|condition| format!("if {}", condition.preview(params))),
+        modifiers.otherwise_stop.then(|| "otherwise stop".into()),
         (modifiers.confirm == Some(true)).then(|| "asks first".into()),
+    ]
+}
+
+/// How it runs.
+fn manner(step: &Step) -> Vec<Option<String>> {
+    let modifiers = &step.modifiers;
+    vec![
+        match &step.body {
+            Body::Skill { name, .. } => Some(format!("skill {name}")),
+            Body::Pipeline { pipeline, .. } => Some(format!("pipeline {}", pipeline.name)),
+            Body::Parallel(_) => Some("in parallel".into()),
+            Body::Prompt(_) | Body::Run(_) | Body::Steps(_) => None,
+        },
         modifiers.foreach.as_ref().map(|items| match items {
             Items::Step(name) => format!("for each item of {name}"),
             _ => "for each item".into(),
@@ -34,8 +64,18 @@ fn notes(step: &Step, params: &KnownParams) -> Vec<String> {
         modifiers.verify.is_some().then(|| "verified".into()),
         modifiers.until.as_ref().map(|until| format!("until {}", until.source)),
         (modifiers.attempts > 1).then(|| format!("up to {} attempts", modifiers.attempts)),
-    ];
-    notes.iter().flatten().map(|note| escape(note)).collect()
+    ]
+}
+
+fn caption(step: &Step, params: &KnownParams) -> String {
+    let mut caption = escape(&step.description.preview(params));
+    for notes in [guards(step, params), manner(step)] {
+        let notes: Vec<_> = notes.iter().flatten().map(|note| escape(note)).collect();
+        if !notes.is_empty() {
+            caption.extend(["<br/><i>", &notes.join(" · "), "</i>"]);
+        }
+    }
+    caption
 }
 
 impl Chart {
@@ -44,62 +84,72 @@ impl Chart {
         format!("n{}", self.nodes)
     }
 
-    fn file(&mut self, params: &KnownParams) {
-        let last = self.sequence(&params.pipeline.steps, params);
-        if !params.pipeline.finally.is_empty() {
-            let id = self.id();
-            self.group(&id, "finally", |chart| {
-                drop(chart.sequence(&params.pipeline.finally, params))
-            });
-            self.lines.extend(last.map(|last| format!("{last} -.-> {id}")));
+    fn line(&mut self, line: &str) {
+        self.text.extend(["\n", &"  ".repeat(self.depth + 1), line]);
+    }
+
+    /// Returns the id of the first step, as `children` does.
+    fn file(&mut self, params: &KnownParams) -> Vec<String> {
+        let mut ids = self.sequence(&params.pipeline.steps, params);
+        if let (Some(last), finally @ [_, ..]) = (ids.last(), &*params.pipeline.finally) {
+            let id = self.group("<b>finally</b>", |chart| drop(chart.sequence(finally, params)));
+            self.line(&format!("{last} -.-> {id}"));
+        }
+        ids.truncate(1);
+        ids
+    }
+
+    fn sequence(&mut self, steps: &[Step], params: &KnownParams) -> Vec<String> {
+        let ids: Vec<_> = steps.iter().map(|step| self.step(step, params)).collect();
+        for pair in ids.windows(2) {
+            self.line(&pair.join(" --> "));
+        }
+        ids
+    }
+
+    /// Returns the ids of those that open first.
+    fn children(&mut self, body: &Body, params: &KnownParams) -> Vec<String> {
+        match body {
+            Body::Parallel(steps) => steps.iter().map(|step| self.step(step, params)).collect(),
+            Body::Pipeline { pipeline, .. } => {
+                self.file(&KnownParams { pipeline, arguments: &Arguments::new() })
+            }
+            _ => self.sequence(body.children().0, params).into_iter().take(1).collect(),
         }
     }
 
-    /// Returns the id of the last step.
-    fn sequence(&mut self, steps: &[Step], params: &KnownParams) -> Option<String> {
-        let mut ids: Vec<_> = steps.iter().map(|step| self.step(step, params)).collect();
-        self.lines.extend(ids.windows(2).map(|pair| pair.join(" --> ")));
-        ids.pop()
-    }
-
-    fn group(&mut self, id: &str, title: &str, fill: impl FnOnce(&mut Self)) {
-        self.lines.extend([format!("subgraph {id} [\"{title}\"]"), "direction TB".into()]);
+    fn group(&mut self, title: &str, fill: impl FnOnce(&mut Self)) -> String {
+        let id = self.id();
+        self.line(&format!("subgraph {id} [\"{title}\"]"));
+        self.depth += 1;
+        self.line("direction TB");
         fill(self);
-        self.lines.push("end".into());
+        self.depth -= 1;
+        self.line("end");
+        id
     }
 
     fn step(&mut self, step: &Step, params: &KnownParams) -> String {
-        let (id, notes) = (self.id(), notes(step, params));
-        let title =
-            [step.name.clone()].into_iter().chain(notes.clone()).collect::<Vec<_>>().join(" · ");
-        let label = [format!("<b>{}</b>", step.name), escape(&step.description.preview(params))];
-        let label = label
-            .into_iter()
-            .chain(notes.iter().map(|note| format!("<i>{note}</i>")))
-            .collect::<Vec<_>>()
-            .join("<br/>");
-        match &step.body {
-            Body::Prompt(_) | Body::Skill { .. } => self.lines.push(format!("{id}([\"{label}\"])")),
-            Body::Run(_) => self.lines.push(format!("{id}[\"{label}\"]")),
-            Body::Steps(steps) => {
-                self.group(&id, &title, |chart| drop(chart.sequence(steps, params)))
-            }
-            Body::Parallel(steps) => self.group(&id, &title, |chart| {
-                steps.iter().for_each(|step| drop(chart.step(step, params)))
-            }),
-            Body::Pipeline { pipeline, .. } => {
-                self.group(&id, &title, |chart| {
-                    chart.file(&KnownParams { pipeline, arguments: &Arguments::new() })
-                });
-            }
+        let (name, caption) = (format!("<b>{}</b>", escape(&step.name)), caption(step, params));
+        if step.body.is_group() {
+            // A title has room for one line, so the rest is a node above the children.
+            return self.group(&name, |chart| {
+                let id = chart.id();
+                chart.line(&format!("{id}[\"{caption}\"]:::caption"));
+                let first = chart.children(&step.body, params);
+                chart.line(&format!("{id} ~~~ {}", first.join(" & ")));
+            });
         }
+        let (open, close) = if step.body.is_agent_work() { ("([", "])") } else { ("[", "]") };
+        let id = self.id();
+        self.line(&format!("{id}{open}\"{name}<br/>{caption}\"{close}"));
         id
     }
 }
 
 /// An agent's work is round, and a command is square.
 pub fn flowchart(pipeline: &Pipeline, arguments: &Arguments) -> String {
-    let mut chart = Chart { lines: vec!["flowchart TD".into()], nodes: 0 };
+    let mut chart = Chart { text: HEADER.into(), ..Chart::default() };
     chart.file(&KnownParams { pipeline, arguments });
-    chart.lines.join("\n  ")
+    chart.text
 }

@@ -14,6 +14,7 @@ pub mod report;
 pub mod resume;
 pub mod runs;
 pub mod task;
+mod timeline;
 
 use serde_json::Value;
 

@@ -8,14 +8,18 @@ use serde_json::{Value, json};
 use super::ending::result;
 use super::layout::{cell, table};
 use super::runs;
-use crate::engine::{Address, Event, HaltCause, Node, Standing, View, Work};
+use super::timeline::{Bar, gantt};
+use crate::engine::{Address, Event, HaltCause, NO_SUMMARY, Node, Standing, View, Work};
 use crate::host::Record;
-use crate::text::{duration, timestamp};
+use crate::text::{brief, duration, listed, timestamp};
 
 /// Of a longer `foreach`, only the items that did not simply complete are listed.
 const LISTED_ITEMS: usize = 20;
-/// GitHub shows no comment past 64 KB, and no diagram past 50,000 characters.
-const MOST_ROWS: usize = 300;
+/// GitHub takes no comment past 64 KB. The rest is for the params and the timeline.
+const TABLE_BYTES: usize = 48_000;
+const PARAMS_BYTES: usize = 380;
+/// The most that the table adds to a row's cells.
+const ROW_PADDING: usize = 200;
 const MOST_BARS: usize = 60;
 
 /// What the journal knows of each step and the state has forgotten.
@@ -39,6 +43,7 @@ enum Evidence {
 #[derive(Serialize)]
 struct Entry {
     step: Address,
+    item: Option<String>,
     status: &'static str,
     /// The result, the error or the reason for the skip.
     summary: String,
@@ -87,7 +92,9 @@ impl Attempts {
             && view.step(&step).is_some_and(|step| !step.body.is_group());
         let evidence =
             tried.and_then(|tried| tried.evidence).or(is_work.then_some(Evidence::Claimed));
+        let item = step.item_index().and_then(|_| view.item(&step).ok());
         Entry {
+            item: item.map(|item| item.as_str().map_or_else(|| brief(&item.to_string()), brief)),
             reason: node.and_then(|node| node.detail.clone()).filter(|_| status == "skipped"),
             evidence: evidence.filter(|_| status == "completed"),
             attempts: (errors.len() + usize::from(status == "completed"))
@@ -114,14 +121,40 @@ impl Attempts {
     }
 }
 
-/// One line in which nothing is markup and nobody is mentioned. The table escapes `|`.
+/// One line in which nothing is markup or a link. The table escapes `|`.
 fn escape(text: &str) -> String {
     let escape = |c: char| match c {
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' | '$' | '#' => format!("\\{c}"),
-        '@' => "@&#8288;".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' | '$' => format!("\\{c}"),
+        // GitHub finds mentions and `fixes #1` after it has read the escapes. A word joiner hides them.
+        '@' | '#' => format!("{c}&#8288;"),
         c => c.into(),
     };
-    cell(text).chars().map(escape).collect()
+    // In a bare URL, which is made a link, the backslashes would show.
+    let escaped: String = cell(text).chars().map(escape).collect();
+    escaped.replace("://", "\\://").replace("www.", "www\\.")
+}
+
+/// Keeps a narrow column's words on one line.
+fn unbroken(text: &str) -> String {
+    text.replace(' ', "\u{a0}")
+}
+
+/// As many entries as the budget pays for, in their order. Failures have first claim, then outer steps.
+fn foremost<'a>(
+    entries: &[&'a Entry],
+    mut budget: usize,
+    cost: impl Fn(&Entry) -> usize,
+) -> Vec<&'a Entry> {
+    let mut ranked: Vec<_> = entries.iter().copied().enumerate().collect();
+    ranked.sort_by_cached_key(|(_, entry)| {
+        (entry.status != "failed", entry.step.ancestors().count())
+    });
+    let is_paid = |(_, entry): &(usize, &Entry)| {
+        budget.checked_sub(cost(entry)).map(|left| budget = left).is_some()
+    };
+    let mut kept: Vec<_> = ranked.into_iter().take_while(is_paid).collect();
+    kept.sort_by_key(|(index, _)| *index);
+    kept.into_iter().map(|(_, entry)| entry).collect()
 }
 
 impl Entry {
@@ -146,79 +179,83 @@ impl Entry {
             Evidence::ExitStatus => "exit status 0",
             Evidence::Verified => "verified",
         });
-        let earlier = self.earlier_errors.last().map(|error| format!("before: {error}"));
-        let notes = self
-            .reason
-            .iter()
+        let summary = Some(&self.summary).filter(|text| !["", NO_SUMMARY].contains(&text.as_str()));
+        let earlier = self.earlier_errors.last().map(|error| format!("Earlier attempt: {error}"));
+        let notes: Vec<_> = summary
+            .into_iter()
+            .chain(&self.reason)
             .chain(&earlier)
-            .fold(escape(&self.summary), |text, note| format!("{text} ({})", escape(note)));
+            .map(|note| escape(note))
+            .collect();
+        let item = self.item.as_ref().map_or(String::new(), |item| format!(" {}", escape(item)));
         [
-            format!("`{}`", cell(self.step.as_str()).replace('`', "")),
-            format!("{} {}", self.mark(), self.status),
-            evidence.into(),
+            format!("`{}`{item}", cell(self.step.as_str()).replace('`', "")),
+            unbroken(&format!("{} {}", self.mark(), self.status)),
+            unbroken(evidence),
             if self.attempts == 0 { String::new() } else { self.attempts.to_string() },
             self.duration_ms.map_or(String::new(), |ms| {
-                if ms < 1000 { format!("{ms}ms") } else { duration(ms) }
+                if ms < 1000 { format!("{ms}ms") } else { unbroken(&duration(ms)) }
             }),
-            notes,
+            notes.join(" — "),
         ]
     }
 
-    /// The mark keeps a step named like a keyword from being one.
-    fn bar(&self, run_end: u64) -> Option<String> {
+    fn row_bytes(&self) -> usize {
+        let cells = self.row().concat();
+        cells.len() + cells.matches('|').count() + ROW_PADDING
+    }
+
+    fn bar(&self, record: &Record) -> Option<Bar> {
         let start = self.started_ms.filter(|_| self.status != "skipped")?;
-        let end = self
-            .duration_ms
-            .map_or(run_end, |ms| start.saturating_add(ms))
-            .max(start.saturating_add(1));
-        let tag = match self.status {
-            "completed" => "done",
-            "failed" => "crit",
-            _ => "active",
-        };
-        let name = self
-            .step
-            .as_str()
-            .replace(|c: char| !c.is_ascii_alphanumeric() && !"-/[]".contains(c), "");
-        Some(format!("  {} {name} :{tag}, {start}, {end}\n", self.mark()))
+        let end = self.duration_ms.map_or(record.updated_at, |ms| start.saturating_add(ms));
+        Some(Bar {
+            label: format!("{} {}", self.mark(), self.step),
+            tag: match self.status {
+                "completed" => "done",
+                "failed" => "crit",
+                _ => "active",
+            },
+            start_ms: start.saturating_sub(record.started_at),
+            end_ms: end.saturating_sub(record.started_at),
+        })
     }
 }
 
 pub fn markdown(view: View, record: &Record, attempts: &Attempts) -> String {
-    let entries = attempts.entries(view);
-    let mut listed: Vec<_> = entries.iter().filter(|entry| !entry.is_routine()).collect();
-    if listed.len() > MOST_ROWS {
-        let mut room = MOST_ROWS
-            .saturating_sub(listed.iter().filter(|entry| entry.status == "failed").count());
-        listed.retain(|entry| {
-            entry.status == "failed" || room.checked_sub(1).map(|left| room = left).is_some()
-        });
-        listed.truncate(MOST_ROWS);
-    }
+    markdown_of(view, record, &attempts.entries(view))
+}
+
+fn markdown_of(view: View, record: &Record, entries: &[Entry]) -> String {
+    let notable: Vec<_> = entries.iter().filter(|entry| !entry.is_routine()).collect();
+    let rows = foremost(&notable, TABLE_BYTES, Entry::row_bytes);
+    let drawn = foremost(&rows, MOST_BARS, |entry| entry.bar(record).iter().len());
+    let bars: Vec<_> = drawn.iter().filter_map(|entry| entry.bar(record)).collect();
     let tally = |evidence| entries.iter().filter(|entry| entry.evidence == Some(evidence)).count();
-    let params: Vec<_> = view
-        .state
-        .start
-        .params
-        .iter()
-        .map(|(name, value)| escape(&format!("{name}={value}")))
-        .collect();
+    let params = view.state.start.params.iter().map(|(name, value)| format!("{name}={value}"));
+    let params = escape(&listed(params, PARAMS_BYTES));
     let elapsed = duration(record.updated_at.saturating_sub(record.started_at));
-    let bars: String =
-        listed.iter().filter_map(|entry| entry.bar(record.updated_at)).take(MOST_BARS).collect();
     let parts = [
         Some(format!("## {}: {}", escape(&record.pipeline), record.state_word())),
-        Some(format!("{}. Run `{}` started at {} and took {elapsed}.", result(view), record.run, timestamp(record.started_at))),
-        (!params.is_empty()).then(|| format!("Params: {}", params.join(", "))),
-        Some(table(["Step", "Result", "Evidence", "Attempts", "Time", "Notes"], listed.iter().map(|entry| entry.row()))),
-        (listed.len() < entries.len()).then(|| format!("{} more are in `report --json`.", entries.len() - listed.len())),
+        Some(format!(
+            "{}. Run `{}` started at {} and took {elapsed}.",
+            result(view),
+            record.run,
+            timestamp(record.started_at)
+        )),
+        (!params.is_empty()).then(|| format!("Params: {params}")),
+        Some(table(
+            ["Step", "Result", "Evidence", "Attempts", "Time", "Notes"],
+            rows.iter().map(|entry| entry.row()),
+        )),
+        (rows.len() < entries.len())
+            .then(|| format!("{} more are in `report --json`.", entries.len() - rows.len())),
         Some(format!(
             "Results: {} verified by a check, {} from a command's exit status, {} only claimed by the agent.",
             tally(Evidence::Verified),
             tally(Evidence::ExitStatus),
             tally(Evidence::Claimed)
         )),
-        (!bars.is_empty()).then(|| format!("```mermaid\ngantt\n  dateFormat x\n  axisFormat %H:%M:%S\n  todayMarker off\n{bars}```")),
+        gantt(&bars).map(|chart| format!("```mermaid\n{chart}\n```")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
@@ -226,7 +263,8 @@ pub fn markdown(view: View, record: &Record, attempts: &Attempts) -> String {
 pub fn json(view: View, record: &Record, attempts: &Attempts) -> Value {
     let mut object = runs::json(std::slice::from_ref(record))["runs"][0].take();
     object["params"] = json!(view.state.start.params);
-    object["steps"] = json!(attempts.entries(view));
-    object["markdown"] = markdown(view, record, attempts).into();
+    let entries = attempts.entries(view);
+    object["steps"] = json!(entries);
+    object["markdown"] = markdown_of(view, record, &entries).into();
     object
 }
