@@ -32,6 +32,10 @@ pub fn find_unfinished(name: Option<&str>, caller: &Owner) -> Result<Lookup> {
     let project = Project::around_here()?;
     let orphans = project.orphans(caller);
     let mut records = project.unfinished();
+    if !records.iter().any(|record| is_named(record, name)) {
+        project.restore_runs();
+        records = project.unfinished();
+    }
     records.extend(orphans.iter().map(|orphan| orphan.preview.record()));
     records.retain(|record| is_named(record, name));
     Ok(match Choice::among(&records, caller) {
@@ -94,7 +98,7 @@ pub fn current(name: Option<&str>) -> Result<(Project, String)> {
     };
     let mut records = open();
     if records.is_empty() {
-        project.restore_runs_of(&caller);
+        project.restore_runs();
         records = open();
     }
     match Choice::among(&records, &caller) {

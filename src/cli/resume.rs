@@ -203,7 +203,7 @@ impl Call {
         let record = match target {
             Target::Orphan(orphan) => orphan.discard(),
             Target::Stored(project, id) => match project.open_whole(&id) {
-                Err(Error::Damaged { .. } | Error::SnapshotLost { .. }) => project.retire(&id)?,
+                Err(Error::Damaged { .. } | Error::SnapshotLost { .. }) => project.give_up(&id)?,
                 opened => {
                     let run = opened?;
                     let grant = self.grant(&run, None);

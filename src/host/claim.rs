@@ -1,6 +1,7 @@
 //! Proof that the work of a ticket is alive: a lock that the helper and the work's process both hold.
 //!
 //! The kernel drops it when the last of them dies, and unlike a process id it means the same in every sandbox.
+//! A program such as `ssh` closes the files that it inherits, so the process is noted as well.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Write};
@@ -8,6 +9,7 @@ use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
 
 use super::folder::Folder;
+use super::lineage::birth;
 use crate::engine::{Address, State};
 use crate::error::{Error, IoContext, Result};
 
@@ -28,11 +30,19 @@ fn take(path: PathBuf) -> io::Result<(PathBuf, File)> {
     Ok((path, file))
 }
 
+/// The process that the claim names, and whether it is that one still.
+fn noted_process(claim: &File) -> Option<(u32, bool)> {
+    let notes = io::read_to_string(claim).ok()?;
+    let (pid, born) = notes.lines().last()?.split_once(' ')?;
+    let pid = pid.parse().ok()?;
+    Some((pid, birth(pid).is_some_and(|birth| birth == born)))
+}
+
 impl Folder {
     /// In the spare too, since the work may remove the run's folder.
     fn claim_paths(&self, ticket: u32) -> (PathBuf, Option<PathBuf>) {
         let name = format!("running-{ticket}");
-        (self.path.join(&name), self.spare.trusted().map(|spare| spare.join(&name)))
+        (self.path.join(&name), self.spare().map(|spare| spare.join(&name)))
     }
 
     pub(super) fn claim(&self, ticket: u32) -> Result<Claim> {
@@ -52,11 +62,12 @@ impl Folder {
         let running = claimable.filter_map(|(&number, ticket)| {
             let (own, spare) = self.claim_paths(number);
             let claim = File::open(own).ok().or_else(|| File::open(spare?).ok())?;
-            matches!(claim.try_lock_shared(), Err(TryLockError::WouldBlock)).then(|| {
-                let process_group = io::read_to_string(&claim)
-                    .ok()
-                    .and_then(|pids| pids.lines().last()?.parse().ok());
-                Running { ticket: number, at: ticket.at.clone(), process_group }
+            let is_held = matches!(claim.try_lock_shared(), Err(TryLockError::WouldBlock));
+            let (process_group, is_alive) = noted_process(&claim).unzip();
+            (is_held || is_alive == Some(true)).then(|| Running {
+                ticket: number,
+                at: ticket.at.clone(),
+                process_group,
             })
         });
         running.collect()
@@ -69,8 +80,9 @@ impl Claim {
     }
 
     pub fn note_process_group(&self, pid: u32) {
+        let note = format!("{pid} {}\n", birth(pid).unwrap_or_default());
         for mut file in self.0.iter().map(|(_, file)| file) {
-            let _ = file.write_all(format!("{pid}\n").as_bytes());
+            let _ = file.write_all(note.as_bytes());
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::env;
 
+use super::lineage::parent_and_program;
 use crate::engine::Owner;
 
 const SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_PID"];
@@ -23,7 +24,9 @@ pub fn ppid() -> u32 {
         return stated;
     }
     let mut pid = std::os::unix::process::parent_id();
-    while let Some(parent) = parent_of_shell(pid).filter(|parent| *parent > 0) {
+    while let Some((parent @ 1.., program)) = parent_and_program(pid)
+        && is_shell(&program)
+    {
         pid = parent;
     }
     pid
@@ -32,25 +35,6 @@ pub fn ppid() -> u32 {
 fn is_shell(program: &str) -> bool {
     let name = program.trim_end_matches(" (deleted)").rsplit('/').next().unwrap_or_default();
     SHELLS.contains(&name.trim_start_matches('-').split(['-', '.']).next().unwrap_or_default())
-}
-
-#[cfg(target_os = "linux")]
-fn parent_of_shell(pid: u32) -> Option<u32> {
-    // The name in `stat` is the script's when a shell runs one.
-    let program = std::fs::read_link(format!("/proc/{pid}/exe")).ok()?;
-    program.to_str().filter(|program| is_shell(program))?;
-    let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
-    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn parent_of_shell(pid: u32) -> Option<u32> {
-    let ps = std::process::Command::new("ps")
-        .args(["-o", "ppid=", "-o", "comm=", "-p", &pid.to_string()])
-        .output();
-    let line = String::from_utf8(ps.ok()?.stdout).ok()?;
-    let (parent, program) = line.trim().split_once(' ')?;
-    parent.parse().ok().filter(|_| is_shell(program.trim()))
 }
 
 /// How this call named the helper. An agent's permission rule covers that exact path only.

@@ -34,6 +34,11 @@ pub fn is_mine(metadata: &Metadata) -> bool {
     metadata.uid() == rustix::process::geteuid().as_raw()
 }
 
+/// Like `/tmp`: anyone can put a file there.
+pub fn is_shared(folder: &Path) -> bool {
+    folder.metadata().is_ok_and(|found| found.mode() & 0o1002 == 0o1002)
+}
+
 /// Reads one byte past `limit`, so that the caller can tell that there was more.
 pub fn read_at_most(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(8192);
@@ -41,10 +46,16 @@ pub fn read_at_most(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Refuses a symlink, and does not wait for a pipe.
+pub fn open_in_place(path: &Path, writes: bool) -> io::Result<File> {
+    let access = if writes { OFlags::RDWR } else { OFlags::RDONLY };
+    let flags = access | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(rustix::fs::open(path, flags, Mode::empty())?.into())
+}
+
 /// For folders that other users can write to.
 pub fn read_if_mine(path: &Path, limit: usize) -> Option<Vec<u8>> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
+    let file = open_in_place(path, false).ok()?;
     file.metadata().ok().filter(|metadata| metadata.is_file() && is_mine(metadata))?;
     read_at_most(file, limit).ok()
 }

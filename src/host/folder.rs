@@ -3,11 +3,11 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use super::Project;
-use super::files::{create_private_folder, replace, sync_folder};
-use super::spare::Spare;
+use super::files::{create_private_folder, open_in_place, replace, sync_folder};
 use crate::engine::{Blob, Store};
 use crate::error::{Error, IoContext, Result};
 
@@ -19,7 +19,13 @@ pub struct Folder {
     pub id: String,
     pub project: Project,
     pub path: PathBuf,
-    pub(super) spare: Spare,
+}
+
+/// Keeps other calls from changing a run until it is dropped.
+pub struct Lock {
+    pub(super) journal: File,
+    /// Held too, since a step may remove the journal, and a restored one is another file.
+    _spare: Option<File>,
 }
 
 /// An output that is still being written.
@@ -46,29 +52,13 @@ pub(super) fn hash(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
-impl Project {
-    pub(super) fn create_runs_folder(&self) -> io::Result<()> {
-        let ignore = self.state_folder().join(".gitignore");
-        if !ignore.exists() || !self.runs_folder().exists() {
-            // Not `create_dir_all` from the top: a project that was removed must stay removed.
-            fs::metadata(&self.root)?;
-            create_private_folder(&self.runs_folder())?;
-            replace(&ignore, b"*\n")?;
-            sync_folder(&self.state_folder())?;
-            sync_folder(&self.root)?;
-        }
-        Ok(())
-    }
+fn output_name(id: u64) -> String {
+    format!("{id:x}")
 }
 
 impl Folder {
     pub(super) fn of(project: &Project, id: &str) -> Self {
-        Self {
-            id: id.into(),
-            project: project.clone(),
-            path: project.runs_folder().join(id),
-            spare: Spare::of(id),
-        }
+        Self { id: id.into(), project: project.clone(), path: project.runs_folder().join(id) }
     }
 
     pub(super) fn journal(&self) -> PathBuf {
@@ -77,38 +67,63 @@ impl Folder {
 
     /// Also mends what a step such as `git clean` removed.
     pub(super) fn create(&self) -> io::Result<()> {
+        self.project.create_runs_folder()?;
         if !self.path.join(OUTPUTS).exists() {
-            self.project.create_runs_folder()?;
             create_private_folder(&self.path.join(OUTPUTS))?;
+            sync_folder(&self.project.runs_folder())?;
         }
         Ok(())
     }
 
-    pub(super) fn exists(&self) -> bool {
-        self.journal().exists() || self.spare.restore(self).is_ok()
+    pub(super) fn has_journal(&self) -> bool {
+        self.journal().symlink_metadata().is_ok_and(|found| found.is_file())
+            && !self.path.is_symlink()
+            && self.project.check_runs_folder().is_ok()
     }
 
-    /// The journal, locked against other calls until it is dropped.
-    pub(super) fn lock(&self, writes: bool) -> Result<File> {
-        if !self.exists() {
-            return Err(Error::RunNotFound { name: self.id.clone() });
-        }
+    /// Brings the run back from its spare, if that is where it is.
+    pub(super) fn exists(&self) -> bool {
+        self.has_journal() || self.restore().is_ok()
+    }
+
+    pub(super) fn lock(&self, writes: bool) -> Result<Lock> {
         let path = self.journal();
-        let journal = File::options().read(true).write(writes).open(&path);
-        let journal = journal.doing(if writes { "write" } else { "read" }, &path)?;
-        if writes { journal.lock() } else { journal.lock_shared() }.doing("lock", &path)?;
-        Ok(journal)
+        let locked =
+            |file: File| if writes { file.lock() } else { file.lock_shared() }.map(|()| file);
+        loop {
+            if !self.has_journal() {
+                match self.restore() {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                        return Err(Error::RunNotFound { name: self.id.clone() });
+                    }
+                    restored => restored.doing("restore", &self.path)?,
+                }
+            }
+            let journal = match open_in_place(&path, writes) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                opened => opened.doing(if writes { "write" } else { "read" }, &path)?,
+            };
+            let journal = locked(journal).doing("lock", &path)?;
+            let _spare = self.spare().and_then(|spare| File::open(spare).and_then(locked).ok());
+            // It may have been removed while this call waited.
+            let held = journal.metadata().doing("read", &path)?.ino();
+            if path.metadata().is_ok_and(|found| found.ino() == held) {
+                return Ok(Lock { journal, _spare });
+            }
+        }
     }
 
     pub(super) fn remove(&self) -> io::Result<()> {
-        self.spare.remove();
+        self.remove_spare();
         // First, so that a crash cannot leave a run with some of its outputs.
-        let _ = fs::remove_file(self.journal());
+        if self.has_journal() {
+            fs::remove_file(self.journal())?;
+        }
         fs::remove_dir_all(&self.path)
     }
 
     pub(super) fn output_path(&self, id: u64) -> PathBuf {
-        self.path.join(format!("{OUTPUTS}/{id:x}"))
+        self.path.join(OUTPUTS).join(output_name(id))
     }
 
     pub(super) fn begin_output(&self) -> io::Result<OutputFile> {
@@ -125,7 +140,7 @@ impl Folder {
         }
         output.file.sync_data()?;
         sync_folder(&self.path.join(OUTPUTS))?;
-        self.spare.add_output(&self.output_path(output.id));
+        self.add_output_to_spare(&output_name(output.id));
         Ok(Blob::File { id: output.id, size: output.file.metadata()?.len() })
     }
 
@@ -136,7 +151,9 @@ impl Folder {
 
 impl Store for Folder {
     fn read(&self, id: u64, size: u64, from: u64) -> io::Result<Box<dyn Read>> {
-        let mut file = File::open(self.output_path(id))?;
+        let open = || open_in_place(&self.output_path(id), false);
+        let mut file =
+            open().or_else(|_| self.restore_output(&output_name(id)).and_then(|()| open()))?;
         if file.metadata()?.len() < size {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }

@@ -15,7 +15,7 @@ pub const FORMAT: u32 = 1;
 /// The length of `{"sum":"01234567",`.
 const SUM_BYTES: usize = 18;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Header {
     format: u32,
 }
@@ -46,6 +46,10 @@ pub enum Fault {
 pub struct Addition {
     pub offset: u64,
     pub bytes: Vec<u8>,
+}
+
+fn header() -> Vec<u8> {
+    format!("{{\"format\":{FORMAT}}}").into()
 }
 
 fn sum(offset: u64, rest: &[u8]) -> String {
@@ -91,10 +95,10 @@ pub fn read(
         let damaged = Fault::Damaged { line: position.lines + 1 };
         if position.lines == 0 {
             match serde_json::from_slice(&line) {
-                Ok(Header { format: FORMAT }) => {}
+                _ if line == header() => {}
+                _ if !is_ended && header().starts_with(&line) => return Ok(()),
                 Ok(Header { format }) if format > FORMAT => return Err(Fault::Newer { format }),
-                _ if is_ended => return Err(damaged),
-                _ => return Ok(()),
+                _ => return Err(damaged),
             }
         } else if is_whole(&line, position.bytes) {
             let Line { at, events } = serde_json::from_slice(&line).map_err(|_| damaged)?;
@@ -113,7 +117,7 @@ pub fn encode(position: &mut Position, at: u64, events: &[Event]) -> io::Result<
     // The line before may be whole but for its end, so that is written again.
     let (offset, mut bytes) = (position.bytes.saturating_sub(1), Vec::new());
     if position.lines == 0 {
-        bytes = serde_json::to_vec(&Header { format: FORMAT })?;
+        bytes = header();
         position.pass(&bytes);
     }
     let rest = &serde_json::to_vec(&Line { at, events: events.into() })?[1..];
@@ -140,7 +144,7 @@ impl Addition {
 
 /// Whether the header is that of this format, for a reader that starts further on.
 pub(super) fn is_current(journal: &File) -> bool {
-    let header = format!("{{\"format\":{FORMAT}}}\n");
+    let header = [&header()[..], b"\n"].concat();
     let mut found = vec![0; header.len()];
-    journal.read_exact_at(&mut found, 0).is_ok() && found == header.as_bytes()
+    journal.read_exact_at(&mut found, 0).is_ok() && found == header
 }

@@ -27,13 +27,7 @@ impl Project {
 
     /// A run whose folder was removed comes back here, if its spare is left.
     fn has_journal(&self, found: &Found) -> bool {
-        found.origin().is_some_and(|(_, run)| Folder::of(self, run).exists())
-    }
-
-    pub fn restore_runs_of(&self, caller: &Owner) {
-        for found in self.state_files(caller.ppid) {
-            self.has_journal(&found);
-        }
+        found.origin().is_some_and(|(_, run)| Folder::of(self, run).has_begun())
     }
 
     pub fn orphans(&self, caller: &Owner) -> Vec<Orphan> {
@@ -76,7 +70,7 @@ impl Orphan {
         // The same file gives the same id, so that a later call can name it.
         let folder =
             Folder::of(project, &run_id(&mut fastrand::Rng::with_seed(hash(&found.bytes))));
-        if !fits || results.is_empty() || content.status == "completed" || folder.exists() {
+        if !fits || results.is_empty() || content.status == "completed" || folder.has_begun() {
             return None;
         }
         let start = Start {
@@ -105,7 +99,8 @@ impl Orphan {
     pub fn adopt(self, params: Arguments) -> Result<Run> {
         let mut run = self.preview;
         let _lock = run.project().lock()?;
-        if !run.folder.exists() {
+        if !run.folder.has_begun() {
+            let _ = run.folder.remove();
             let start = Start { params, ..run.state().start.clone() };
             run.store(start, &self.checked.snapshot(), &mut Grant::Nothing, |engine| {
                 engine.adopt(&self.results)

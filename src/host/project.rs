@@ -1,8 +1,12 @@
 //! The folder that a pipeline works in.
 
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Catalog;
+use super::files::{create_private_folder, is_mine, is_shared, replace, sync_folder};
 use crate::error::{IoContext, Result};
 
 #[derive(Clone, Debug)]
@@ -17,8 +21,12 @@ pub(super) fn current_folder() -> Result<PathBuf> {
 impl Project {
     pub fn around_here() -> Result<Self> {
         let here = current_folder()?;
+        // What lies in a folder like `/tmp` says nothing of the folders inside it.
+        let is_root = |project: &Self| {
+            project.is_marked() && (project.root == here || !is_shared(&project.root))
+        };
         let mut projects = here.ancestors().map(|folder| Self { root: folder.into() });
-        Ok(projects.find(Self::is_marked).unwrap_or(Self { root: here.clone() }))
+        Ok(projects.find(is_root).unwrap_or(Self { root: here.clone() }))
     }
 
     fn is_marked(&self) -> bool {
@@ -35,6 +43,38 @@ impl Project {
 
     pub(super) fn runs_folder(&self) -> PathBuf {
         self.root.join(".pipeline/runs")
+    }
+
+    /// A clone can bring a symlink with it, and anyone can plant a folder in `/tmp`.
+    pub(super) fn check_runs_folder(&self) -> io::Result<()> {
+        for folder in [self.state_folder(), self.runs_folder()] {
+            match folder.symlink_metadata() {
+                Ok(found) if found.is_symlink() => {
+                    return Err(io::Error::other(format!("{} is a symlink", self.label(&folder))));
+                }
+                Ok(found) if !is_mine(&found) && is_shared(&self.root) => {
+                    return Err(io::Error::other("it belongs to another user"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Also mends what `git clean` removed, or a copy lost.
+    pub(super) fn create_runs_folder(&self) -> io::Result<()> {
+        self.check_runs_folder()?;
+        let ignore = self.state_folder().join(".gitignore");
+        if !ignore.exists() || !self.runs_folder().exists() {
+            // A project that was removed must stay removed.
+            fs::metadata(&self.root)?;
+            create_private_folder(&self.runs_folder())?;
+            let _ = fs::set_permissions(self.state_folder(), Permissions::from_mode(0o700));
+            replace(&ignore, b"*\n")?;
+            sync_folder(&self.state_folder())?;
+            sync_folder(&self.root)?;
+        }
+        Ok(())
     }
 
     /// A path as users know it: from the root, if it is inside.

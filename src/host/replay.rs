@@ -1,23 +1,24 @@
 //! From a journal to its state, and the two shortcuts that spare most calls the whole of that.
 //!
-//! `checkpoint` holds the state at some line, and `finished` says that a run needs no look at all.
-//! Either can be deleted at any time.
+//! `checkpoint` holds the state at some line, and `finished-N` says that a run needs no look at all
+//! while its journal is N bytes long. Either can be deleted at any time.
 
 use std::fs::{self, File};
-use std::io::{BufReader, Seek, SeekFrom};
+use std::io::{self, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::files::replace;
 use super::folder::Folder;
 use super::journal::{self, FORMAT, Fault, Position};
-use crate::engine::{Address, Event, Owner, Phase, State};
+use super::state_file;
+use crate::engine::{Address, Ending, Event, Owner, Phase, State};
 use crate::error::{Error, IoContext, Result};
 
 /// A checkpoint is worth writing once this much of the journal would have to be replayed.
 const REPLAYED_BYTES: u64 = 16 << 10;
 const CHECKPOINT: &str = "checkpoint";
-const FINISHED: &str = "finished";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Replay {
@@ -125,6 +126,11 @@ impl Record {
         self.phase.map_or("unreadable", Phase::word)
     }
 
+    /// One that ended with failures stays on offer to `resume` until a newer run starts.
+    pub(super) fn is_finished(&self) -> bool {
+        matches!(self.phase, Some(Phase::Ended(Ending::Completed | Ending::Cancelled)))
+    }
+
     pub fn has_ended(&self) -> bool {
         matches!(self.phase, Some(Phase::Ended(_)))
     }
@@ -147,24 +153,24 @@ impl Folder {
         )
     }
 
+    fn finished_mark(&self) -> io::Result<PathBuf> {
+        Ok(self.path.join(format!("finished-{}", self.journal().symlink_metadata()?.len())))
+    }
+
     pub(super) fn is_marked_finished(&self) -> bool {
-        self.path.join(FINISHED).exists()
+        self.finished_mark().is_ok_and(|mark| mark.exists())
     }
 
     pub(super) fn finished_record(&self) -> Option<Record> {
-        let record: Record =
-            serde_json::from_slice(&fs::read(self.path.join(FINISHED)).ok()?).ok()?;
-        Some(Record { run: self.id.clone(), ..record })
+        let json = fs::read(self.finished_mark().ok()?).ok()?;
+        Some(Record { run: self.id.clone(), ..serde_json::from_slice(&json).ok()? })
     }
 
+    /// Under the lock. The mark comes last, so that the next call completes what a crash cut short.
     pub(super) fn mark_finished(&self, record: &Record) -> Result<()> {
+        state_file::remove(&record.pipeline, record.owner.ppid, &self.id);
+        self.empty_spare();
         let json = serde_json::to_vec(record).unwrap_or_default();
-        replace(&self.path.join(FINISHED), &json).doing("write in", &self.path)
-    }
-
-    pub(super) fn unmark_finished(&self) {
-        if fs::remove_file(self.path.join(FINISHED)).is_ok() {
-            let _ = super::files::sync_folder(&self.path);
-        }
+        self.finished_mark().and_then(|mark| replace(&mark, &json)).doing("write in", &self.path)
     }
 }

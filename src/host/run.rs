@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use super::claim::{Claim, Running};
 use super::files::sync_folder;
-use super::folder::Folder;
+use super::folder::{Folder, Lock};
 use super::journal::{self, Position};
 use super::replay::{Record, Replay};
 use super::{Project, now, state_file};
 use crate::definition::{Arguments, Pipeline, Snapshot};
-use crate::engine::{Blob, Effects, Ending, Engine, Event, Grant, Phase, Start, State, View};
+use crate::engine::{Blob, Effects, Engine, Event, Grant, Phase, Start, State, View};
 use crate::error::{Error, IoContext, Result};
 
 pub struct Run {
@@ -79,10 +79,13 @@ impl Run {
     }
 
     pub(super) fn open(folder: Folder, mut replay: Replay) -> Result<Self> {
-        let journal = folder.lock(false)?;
-        replay.catch_up(&folder, &journal)?;
+        let lock = folder.lock(false)?;
+        replay.catch_up(&folder, &lock.journal)?;
         let (pipeline, snapshot) =
             (folder.read_pipeline(&replay.state)?, replay.state.start.snapshot.clone());
+        if replay.state.ending.is_none() {
+            folder.mend_spare(&lock.journal, &replay.position);
+        }
         let mut run = Self { replay, snapshot, ..Self::unstored(folder, pipeline) };
         run.see_dead_commands();
         Ok(run)
@@ -132,10 +135,10 @@ impl Run {
 
     /// Reads the whole journal, for what the state does not keep.
     pub fn each_event(&self, visit: impl FnMut(&Event, u64)) -> Result<()> {
-        let journal = self.folder.lock(false)?;
-        self.folder.read_journal(&journal, &mut Position::default(), visit)?;
+        let lock = self.folder.lock(false)?;
+        self.folder.read_journal(&lock.journal, &mut Position::default(), visit)?;
         // The caller may vouch for a line whose writer died before it was flushed.
-        let _ = journal.sync_data();
+        let _ = lock.journal.sync_data();
         Ok(())
     }
 
@@ -177,14 +180,14 @@ impl Run {
     }
 
     /// Brings the state up to date, and returns the lock under which it stays so.
-    pub fn look(&mut self) -> Result<File> {
-        let journal = self.folder.lock(false)?;
-        self.catch_up(&journal)?;
+    pub fn look(&mut self) -> Result<Lock> {
+        let lock = self.folder.lock(false)?;
+        self.catch_up(&lock.journal)?;
         self.see_dead_commands();
-        Ok(journal)
+        Ok(lock)
     }
 
-    /// Writes the first line of a new run's journal.
+    /// Writes the first line of a new run's journal, under the project's lock.
     pub(super) fn store(
         &mut self,
         mut start: Start,
@@ -203,9 +206,7 @@ impl Run {
             start.snapshot = self.folder.keep_snapshot(snapshot)?;
             self.snapshot = start.snapshot.clone();
             self.replay.forget();
-            [&self.folder.path, &self.project().runs_folder()]
-                .into_iter()
-                .try_for_each(|path| sync_folder(path).doing("write", path))?;
+            sync_folder(&self.folder.path).doing("write in", &self.folder.path)?;
             self.commit(&journal, grant, |engine| {
                 engine.emit(Event::Started(start));
                 act(engine);
@@ -222,8 +223,8 @@ impl Run {
         edit: Option<&Edit>,
         act: impl FnOnce(&mut Engine, &[Running]) -> Result<()>,
     ) -> Result<Effects> {
-        let journal = self.folder.lock(true)?;
-        self.catch_up(&journal)?;
+        let lock = self.folder.lock(true)?;
+        self.catch_up(&lock.journal)?;
         let (dead, running) = (self.survey(), self.running.clone());
         let edit = edit.filter(|edit| running.is_empty() && self.is_edited_by(edit));
         let old = self.pipeline.clone();
@@ -232,7 +233,7 @@ impl Run {
             self.pipeline = edit.pipeline.clone();
         }
         let snapshot = edit.map(|edit| (self.snapshot.clone(), edit.params.clone()));
-        self.commit(&journal, grant, |engine| {
+        self.commit(&lock.journal, grant, |engine| {
             dead.into_iter().for_each(|number| engine.interrupt(number));
             if let Some((snapshot, params)) = snapshot {
                 engine.take_edit(&old, snapshot, params);
@@ -247,8 +248,7 @@ impl Run {
         grant: &mut Grant,
         act: impl FnOnce(&mut Engine) -> Result<()>,
     ) -> Result<Effects> {
-        let (at, had_ended, ppid) =
-            (now(), self.state().ending.is_some(), self.state().start.owner.ppid);
+        let (at, ppid) = (now(), self.state().start.owner.ppid);
         self.is_ahead = true;
         let mut engine = Engine::new(&self.pipeline, &mut self.replay.state, &self.folder, at);
         engine.grant = grant.clone();
@@ -257,6 +257,7 @@ impl Run {
         *grant = std::mem::take(&mut engine.grant);
         let effects = engine.into_effects();
 
+        self.folder.create().doing("write in", &self.folder.path)?;
         let tickets = self.state().tickets.iter().filter(|(number, ticket)| {
             let is_job =
                 ticket.work.is_command() && effects.jobs.iter().any(|job| job.ticket == **number);
@@ -269,13 +270,10 @@ impl Run {
             .map(|(&number, _)| Ok((number, self.folder.claim(number)?)))
             .collect::<Result<Vec<_>>>()?;
         if !effects.events.is_empty() {
-            if had_ended {
-                self.folder.unmark_finished();
-            }
             let addition = journal::encode(&mut self.replay.position, at, &effects.events)
                 .and_then(|addition| addition.append_to(journal).map(|()| addition))
                 .doing("write", &self.folder.journal())?;
-            self.folder.spare.follow(&self.folder, &addition);
+            self.folder.add_to_spare(journal, &addition, &self.replay.position);
         }
         self.is_ahead = false;
 
@@ -294,19 +292,18 @@ impl Run {
         if former_ppid != start.owner.ppid {
             state_file::remove(&start.pipeline, former_ppid, &start.run);
         }
-        if let Some(ending) = self.state().ending {
-            self.folder.spare.empty();
-            // One with failures stays on offer to `resume` until a newer run starts.
-            if ending != Ending::CompletedWithFailures {
-                let _ = self.folder.mark_finished(&self.record());
-            }
+        let ended = self.state().ending.map(|_| self.record());
+        if let Some(record) = ended.filter(Record::is_finished) {
+            let _ = self.folder.mark_finished(&record);
         }
         self.replay.save_checkpoint_if_due(&self.folder);
     }
 
     /// Writes or removes the state file. Under the lock, so that no older state can overwrite a newer.
     pub fn publish(&mut self) {
-        if let Ok(_lock) = self.look() {
+        // To restore the run now would get in the way of the command that is removing it.
+        let is_being_removed = !self.claims.is_empty() && !self.folder.has_journal();
+        if !is_being_removed && let Ok(_lock) = self.look() {
             state_file::write(self.view(), self.project());
         }
     }

@@ -3,12 +3,11 @@
 use std::fs::File;
 
 use super::files::names_in;
-use super::folder::{Folder, is_run_id, run_id};
+use super::folder::{Folder, Lock, is_run_id, run_id};
 use super::project::current_folder;
 use super::replay::{Record, Replay};
 use super::run::dead_commands;
-use super::spare::Spare;
-use super::{Driver, Project, Run, state_file};
+use super::{Driver, Project, Run, shelf, state_file};
 use crate::engine::{Ending, Event, Grant, Owner, Phase};
 use crate::error::{Error, IoContext, Result};
 
@@ -42,19 +41,19 @@ impl Choice {
 
 impl Folder {
     /// None if the run never began. The lock is for what the caller does with the record.
-    fn record(&self, mut replay: Replay) -> Option<(Record, Option<File>)> {
+    fn record(&self, mut replay: Replay) -> Option<(Record, Option<Lock>)> {
         let read =
-            self.lock(false).and_then(|journal| replay.catch_up(self, &journal).map(|()| journal));
+            self.lock(false).and_then(|lock| replay.catch_up(self, &lock.journal).map(|()| lock));
         let state = &replay.state;
         match read {
-            Ok(journal) => {
+            Ok(lock) => {
                 let running = self.running(state);
                 let phase = match (running.is_empty(), dead_commands(state, &running).is_empty()) {
                     (false, _) => Phase::Busy,
                     (true, false) => Phase::Halted,
                     (true, true) => state.phase(),
                 };
-                Some((Record::of(state, phase), Some(journal)))
+                Some((Record::of(state, phase), Some(lock)))
             }
             Err(Error::RunNotFound { .. }) => None,
             Err(why) => {
@@ -71,6 +70,15 @@ impl Folder {
             }
         }
     }
+
+    /// False for what is left of a `start` that was killed before it replied.
+    pub(super) fn has_begun(&self) -> bool {
+        self.last_record().is_some()
+    }
+
+    fn last_record(&self) -> Option<Record> {
+        self.finished_record().or_else(|| Some(self.record(Replay::default())?.0))
+    }
 }
 
 fn newest_first(mut records: Vec<Record>) -> Vec<Record> {
@@ -81,17 +89,15 @@ fn newest_first(mut records: Vec<Record>) -> Vec<Record> {
 impl Project {
     /// The project that has this run: around the current folder, else wherever the run was last changed.
     pub fn with_run(id: &str) -> Option<Self> {
-        let here = current_folder().ok().filter(|_| is_run_id(id));
-        let around = here
-            .iter()
-            .flat_map(|here| here.ancestors())
-            .map(|folder| Self { root: folder.into() });
-        let mut around = around
-            .filter(|project| project.runs_folder().join(id).join(super::folder::JOURNAL).exists());
-        around.next().or_else(|| {
-            is_run_id(id)
-                .then(|| Spare::of(id).project())?
-                .filter(|project| Folder::of(project, id).exists())
+        if !is_run_id(id) {
+            return None;
+        }
+        let here = current_folder().unwrap_or_default();
+        let around = || here.ancestors().map(|folder| Self { root: folder.into() });
+        around().find(|project| Folder::of(project, id).has_journal()).or_else(|| {
+            let mut projects = shelf::projects_with(id);
+            projects.sort_by_key(|project| !here.starts_with(&project.root));
+            projects.into_iter().find(|project| Folder::of(project, id).exists())
         })
     }
 
@@ -105,14 +111,23 @@ impl Project {
     }
 
     fn folders(&self) -> impl Iterator<Item = Folder> {
-        names_in(&self.runs_folder()).filter(|name| is_run_id(name)).map(|id| Folder::of(self, &id))
+        let names =
+            self.check_runs_folder().into_iter().flat_map(|()| names_in(&self.runs_folder()));
+        names.filter(|name| is_run_id(name)).map(|id| Folder::of(self, &id))
+    }
+
+    /// Brings back the unfinished runs that a step such as `git clean` removed.
+    pub fn restore_runs(&self) {
+        for id in shelf::runs_of(self) {
+            Folder::of(self, &id).exists();
+        }
     }
 
     pub(super) fn unused_folder(&self) -> Folder {
         let mut random = fastrand::Rng::new();
         loop {
             let folder = Folder::of(self, &run_id(&mut random));
-            if !folder.path.exists() && folder.spare.project().is_none() {
+            if !folder.path.exists() && shelf::projects_with(&folder.id).is_empty() {
                 return folder;
             }
         }
@@ -131,54 +146,43 @@ impl Project {
     /// The runs that `resume` can take up, newest first.
     pub fn unfinished(&self) -> Vec<Record> {
         let unmarked = self.folders().filter(|folder| !folder.is_marked_finished());
-        let records = unmarked.filter_map(|folder| match folder.record(Replay::default())? {
-            (
-                record @ Record {
-                    phase: Some(Phase::Ended(Ending::Completed | Ending::Cancelled)),
-                    ..
-                },
-                _lock,
-            ) => {
+        let records = unmarked.filter_map(|folder| {
+            let (record, _lock) = folder.record(Replay::default())?;
+            if record.is_finished() {
                 let _ = folder.mark_finished(&record);
-                state_file::remove(&record.pipeline, record.owner.ppid, &record.run);
-                None
             }
-            (record, _) => Some(record),
+            Some(record).filter(|record| !record.is_finished())
         });
         newest_first(records.collect())
     }
 
-    fn finished(&self) -> Vec<Record> {
-        let marked = self.folders().filter(Folder::is_marked_finished);
-        newest_first(
-            marked
-                .filter_map(|f| {
-                    f.finished_record().or_else(|| Some(f.record(Replay::default())?.0))
-                })
-                .collect(),
-        )
-    }
-
     pub fn history(&self) -> Vec<Record> {
-        newest_first([self.unfinished(), self.finished()].concat())
+        newest_first(self.folders().filter_map(|folder| folder.last_record()).collect())
     }
 
-    /// Takes a run that ended with failures, or that cannot be read, off the list of unfinished ones.
-    pub fn retire(&self, id: &str) -> Result<Record> {
+    /// Takes a run that ended with failures off the list of unfinished ones, unless it was resumed since.
+    pub fn retire(&self, id: &str) -> Result<()> {
+        let folder = Folder::of(self, id);
+        match folder.record(Replay::default()) {
+            Some((record, _lock)) if record.has_ended() => folder.mark_finished(&record),
+            _ => Ok(()),
+        }
+    }
+
+    /// Cancels a run that cannot be opened, and leaves its journal as it is.
+    pub fn give_up(&self, id: &str) -> Result<Record> {
         let folder = Folder::of(self, id);
         let (mut record, _lock) =
             folder.record(Replay::whole()).ok_or_else(|| Error::RunNotFound { name: id.into() })?;
         if !record.has_ended() {
             record.phase = Some(Phase::Ended(Ending::Cancelled));
         }
-        folder.mark_finished(&record)?;
-        folder.spare.empty();
-        state_file::remove(&record.pipeline, record.owner.ppid, id);
-        Ok(record)
+        folder.mark_finished(&record).map(|()| record)
     }
 
     /// Ends the runs of a pipeline that is about to be deleted, without their `finally` steps.
     pub fn end_runs_of(&self, file: &str) -> Result<()> {
+        self.restore_runs();
         let records: Vec<_> =
             self.unfinished().into_iter().filter(|record| record.file == file).collect();
         let mut drivers = Vec::new();
@@ -193,11 +197,13 @@ impl Project {
         }
         for driver in &mut drivers {
             driver.take_over(None, |engine| {
-                engine.emit(Event::Ended(Ending::Cancelled));
+                if engine.view().state.ending.is_none() {
+                    engine.emit(Event::Ended(Ending::Cancelled));
+                }
                 Ok(())
             })?;
         }
-        records.iter().try_for_each(|record| self.retire(&record.run).map(drop))
+        records.iter().try_for_each(|record| self.give_up(&record.run).map(drop))
     }
 
     /// Removes finished runs but the newest `kept`, and says how many went.
@@ -205,8 +211,10 @@ impl Project {
         if self.folders().count() <= kept {
             return Ok(0);
         }
+        let marked = self.folders().filter(Folder::is_marked_finished);
+        let finished = newest_first(marked.filter_map(|folder| folder.last_record()).collect());
         let mut removed = 0;
-        for record in self.finished().iter().skip(kept) {
+        for record in finished.iter().skip(kept) {
             let folder = Folder::of(self, &record.run);
             let _lock = folder.lock(true);
             if folder.is_marked_finished() {
@@ -219,6 +227,7 @@ impl Project {
 
     pub(super) fn prune(&self) {
         let _ = self.remove_finished(FINISHED_RUNS_KEPT);
+        shelf::sweep(self);
     }
 
     /// Returns how many runs and how many state files were removed.
@@ -226,14 +235,10 @@ impl Project {
         let _lock = self.runs_folder().exists().then(|| self.lock()).transpose()?;
         self.unfinished();
         let runs = self.remove_finished(0)?;
-        for unbegun in self.folders().filter(|folder| folder.record(Replay::default()).is_none()) {
+        for unbegun in self.folders().filter(|folder| !folder.has_begun()) {
             let _ = unbegun.remove();
         }
-        for spare in Spare::all()
-            .filter(|spare| spare.project().is_some_and(|project| !project.root.exists()))
-        {
-            spare.remove();
-        }
+        shelf::sweep(self);
         let orphans = state_file::all().filter(|found| {
             found.origin().is_some_and(|(project, run)| {
                 (project.root == self.root && !Folder::of(self, run).exists())

@@ -1,130 +1,151 @@
-//! A copy of each live run in the temporary folder, outside the project.
+//! A copy of each unfinished run in the temporary folder, outside the project.
 //!
 //! It lets a run outlive a step such as `git clean -fdx`, and a ticket find its project from anywhere.
 //! A run never fails for want of it.
 
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt, symlink};
+use std::io::{self, Read, Seek};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::Project;
-use super::files::{create_private_folder, draft, is_mine, names_in, sync_folder};
+use super::files::{create_private_folder, draft, names_in, replace, sync_folder};
 use super::folder::{Folder, JOURNAL, OUTPUTS};
-use super::journal::Addition;
+use super::journal::{Addition, Position};
+use super::shelf;
 
 /// Outputs are hard links where possible. The temporary folder may be memory, so large ones are not copied.
 const COPIED_BYTES: u64 = 16 << 20;
-const ROOT: &str = "root";
+/// In the run's folder: where its spare is, since callers may differ in `$TMPDIR`.
+const NOTE: &str = "spare";
 
-#[derive(Clone)]
-pub(super) struct Spare(PathBuf);
-
-fn shelf() -> PathBuf {
-    std::env::temp_dir().join(format!("pipeline-helper-{}", rustix::process::geteuid().as_raw()))
-}
-
-fn is_private(folder: &Path) -> bool {
-    folder
-        .symlink_metadata()
-        .is_ok_and(|found| found.is_dir() && is_mine(&found) && found.mode() & 0o077 == 0)
-}
-
-fn copy_whole(from: &Path, to: &Path) -> io::Result<()> {
+fn copy_to_disk(mut from: impl Read, to: &Path) -> io::Result<()> {
     let mut copy = draft(to)?;
-    io::copy(&mut File::open(from)?, &mut copy)?;
-    copy.persist_noclobber(to)?;
+    io::copy(&mut from, &mut copy)?;
+    copy.as_file().sync_data()?;
+    copy.persist(to)?;
     Ok(())
 }
 
-fn share_output(from: &Path, folder: &Path) {
-    let to = folder.join(OUTPUTS).join(from.file_name().unwrap_or_default());
-    if fs::hard_link(from, &to).is_err()
-        && from.metadata().is_ok_and(|found| found.len() <= COPIED_BYTES)
-    {
-        let _ = copy_whole(from, &to);
+/// Gives the run in `to` an output of the run in `from`.
+fn share_output(from: &Path, to: &Path, name: &str) -> io::Result<()> {
+    let [from, to] = [from, to].map(|run| run.join(OUTPUTS).join(name));
+    let size = from.metadata()?.len();
+    if to.metadata().is_ok_and(|found| found.len() >= size) {
+        return Ok(());
+    }
+    match fs::hard_link(&from, &to) {
+        Err(_) if size <= COPIED_BYTES => copy_to_disk(File::open(from)?, &to),
+        linked => linked,
     }
 }
 
-fn copy_run(from: &Path, to: &Path) -> io::Result<()> {
+fn share_outputs(from: &Path, to: &Path) {
     for name in names_in(&from.join(OUTPUTS)) {
-        share_output(&from.join(OUTPUTS).join(name), to);
+        let _ = share_output(from, to, &name);
     }
-    copy_whole(&from.join(JOURNAL), &to.join(JOURNAL))
 }
 
-impl Spare {
-    pub fn of(run: &str) -> Self {
-        Self(shelf().join(run))
+/// Leaves the folder: the way to the project for a last answer that is sent again, and any claims.
+fn empty(spare: &Path) {
+    let _ = (fs::remove_file(spare.join(JOURNAL)), fs::remove_dir_all(spare.join(OUTPUTS)));
+}
+
+impl Folder {
+    /// Where the spare belongs, if there is a place that nobody else could have planted.
+    pub(super) fn spare(&self) -> Option<PathBuf> {
+        Some(shelf::place_of(&self.project)?.join(&self.id))
     }
 
-    pub fn all() -> impl Iterator<Item = Self> {
-        names_in(&shelf()).map(|run| Self::of(&run))
+    /// The spare that the last writer kept. One of the folder that this is a copy of does not count.
+    fn noted_spare(&self) -> Option<PathBuf> {
+        let noted = PathBuf::from(OsString::from_vec(fs::read(self.path.join(NOTE)).ok()?));
+        (noted.ends_with(&self.id) && shelf::is_place_of(noted.parent()?, &self.project))
+            .then_some(noted)
     }
 
-    /// The folder, unless someone else could have planted it.
-    pub fn trusted(&self) -> Option<&Path> {
-        is_private(self.0.parent()?).then_some(&self.0)
+    pub(super) fn add_output_to_spare(&self, name: &str) {
+        let _ = self.spare().map(|spare| share_output(&self.path, &spare, name));
     }
 
-    pub fn project(&self) -> Option<Project> {
-        Some(Project { root: fs::read_link(self.trusted()?.join(ROOT)).ok()? })
-    }
-
-    fn is_of(&self, folder: &Folder) -> bool {
-        self.project().is_some_and(|project| project.root == folder.project.root)
-    }
-
-    pub fn add_output(&self, output: &Path) {
-        if let Some(spare) = self.trusted() {
-            share_output(output, spare);
-        }
-    }
-
-    /// To be called under the journal's lock. A copy that cannot be kept up to date is removed.
-    pub fn follow(&self, folder: &Folder, addition: &Addition) {
+    /// For a writer, under the lock. A copy that cannot be kept up to date is emptied.
+    pub(super) fn add_to_spare(&self, journal: &File, addition: &Addition, end: &Position) {
         let append = || {
-            let journal = File::options().write(true).open(self.0.join(JOURNAL))?;
-            match journal.metadata()?.len() == addition.offset + 1 {
-                true => journal.write_all_at(&addition.bytes, addition.offset),
-                false => Err(io::ErrorKind::InvalidData.into()),
-            }
+            let copy = File::options().write(true).open(self.spare()?.join(JOURNAL)).ok()?;
+            (copy.metadata().ok()?.len() == addition.offset + 1).then_some(())?;
+            copy.write_all_at(&addition.bytes, addition.offset).ok()
         };
-        if !(self.is_of(folder) && append().is_ok()) && self.renew(folder).is_err() {
-            self.remove();
+        if append().is_none() {
+            self.renew_spare(journal, end);
         }
     }
 
-    fn renew(&self, folder: &Folder) -> io::Result<()> {
-        create_private_folder(&shelf())?;
-        let spare = self.trusted().ok_or(io::ErrorKind::PermissionDenied)?;
-        create_private_folder(&spare.join(OUTPUTS))?;
-        let _ = [JOURNAL, ROOT].map(|name| fs::remove_file(spare.join(name)));
-        symlink(&folder.project.root, spare.join(ROOT))?;
-        copy_run(&folder.path, spare)
-    }
-
-    pub fn restore(&self, folder: &Folder) -> io::Result<()> {
-        if !self.is_of(folder) || !self.0.join(JOURNAL).exists() {
-            return Err(io::ErrorKind::NotFound.into());
-        }
-        folder.create()?;
-        match copy_run(&self.0, &folder.path) {
-            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-            _ => [folder.journal(), folder.path.clone()]
-                .iter()
-                .try_for_each(|path| sync_folder(path)),
+    /// For a reader, under the lock: a writer may have died before it reached the spare, or a reboot wiped it.
+    pub(super) fn mend_spare(&self, journal: &File, end: &Position) {
+        let spare = self.spare();
+        let copy = spare.as_ref().and_then(|spare| File::open(spare.join(JOURNAL)).ok());
+        let is_same = |copy: File| {
+            end.is_in(&copy) && copy.metadata().is_ok_and(|found| found.len() <= end.bytes)
+        };
+        if !copy.is_some_and(is_same) && self.noted_spare().is_none_or(|noted| Some(noted) == spare)
+        {
+            self.renew_spare(journal, end);
         }
     }
 
-    /// Keeps only the way to the project, for a last answer that is sent again.
-    pub fn empty(&self) {
-        if let Some(spare) = self.trusted() {
-            let _ = (fs::remove_file(spare.join(JOURNAL)), fs::remove_dir_all(spare.join(OUTPUTS)));
+    fn renew_spare(&self, mut journal: &File, end: &Position) {
+        let former = self.noted_spare();
+        if let Some(former) = former.filter(|former| Some(former) != self.spare().as_ref()) {
+            empty(&former);
+        }
+        let mut renew = || {
+            let spare = shelf::make_place(&self.project)?.join(&self.id);
+            replace(&self.path.join(NOTE), spare.as_os_str().as_bytes())?;
+            create_private_folder(&spare.join(OUTPUTS))?;
+            share_outputs(&self.path, &spare);
+            let mut copy = draft(&spare.join(JOURNAL))?;
+            journal.rewind()?;
+            io::copy(&mut journal.take(end.bytes), copy.as_file_mut())?;
+            io::Result::Ok(copy.persist(spare.join(JOURNAL))?)
+        };
+        if renew().is_err() {
+            self.empty_spare();
         }
     }
 
-    pub fn remove(&self) {
-        let _ = self.trusted().map(fs::remove_dir_all);
+    /// Puts a run that was removed from its project back.
+    pub(super) fn restore(&self) -> io::Result<()> {
+        let spare = self.spare().ok_or(io::ErrorKind::NotFound)?;
+        // Waits for a call that is still writing to the removed journal.
+        let lock = File::open(&spare)?;
+        lock.lock()?;
+        if self.journal().symlink_metadata().is_ok() {
+            return self.has_journal().then_some(()).ok_or(io::ErrorKind::NotFound.into());
+        }
+        let journal = File::open(spare.join(JOURNAL))?;
+        self.create()?;
+        replace(&self.path.join(NOTE), spare.as_os_str().as_bytes())?;
+        share_outputs(&spare, &self.path);
+        sync_folder(&self.path.join(OUTPUTS))?;
+        copy_to_disk(journal, &self.journal())?;
+        sync_folder(&self.path)
+    }
+
+    pub(super) fn restore_output(&self, name: &str) -> io::Result<()> {
+        let spare = self.spare().filter(|spare| spare.join(OUTPUTS).join(name).exists());
+        let spare = spare.ok_or(io::ErrorKind::NotFound)?;
+        self.create()?;
+        share_output(&spare, &self.path, name)
+    }
+
+    pub(super) fn empty_spare(&self) {
+        [self.spare(), self.noted_spare()].iter().flatten().for_each(|spare| empty(spare));
+    }
+
+    pub(super) fn remove_spare(&self) {
+        for spare in [self.spare(), self.noted_spare()].into_iter().flatten() {
+            let _ = fs::remove_dir_all(spare);
+        }
     }
 }

@@ -14,16 +14,21 @@ use crate::text::timestamp;
 const PREFIX: &str = ".claude-pipeline-";
 const MOST_BYTES: usize = 16 << 20;
 
+/// An agent may have written it by hand, so only what is needed is read.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct StateFile {
     pub pipeline: String,
     pub file: String,
+    #[serde(skip_deserializing)]
     pub started_at: String,
+    #[serde(skip_deserializing)]
     pub updated_at: String,
     pub status: String,
+    #[serde(skip_deserializing)]
     pub current_step: usize,
     pub steps: Vec<StepState>,
+    #[serde(skip_deserializing)]
     pub started: String,
     pub run: Option<String>,
     pub root: Option<String>,
@@ -39,7 +44,7 @@ pub struct StepState {
     output_summary: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     duration_ms: Option<u64>,
 }
 

@@ -1,16 +1,23 @@
 //! The helper as its callers see it: a binary, a project folder and replies.
 
+mod disk;
 mod support;
 
+mod boundaries;
 mod catalog;
 mod commands;
 mod conversation;
+mod crashes;
 mod docs;
 mod headless;
 mod hooks;
+mod journal;
 mod layout;
+mod races;
 mod reports;
 mod resume;
 mod screens;
+mod state_file;
+mod stored_runs;
 mod templates;
 mod usage;
