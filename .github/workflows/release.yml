@@ -22,7 +22,7 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Install Rust
@@ -33,12 +33,13 @@ jobs:
         run: cargo test --locked --target "$TARGET"
       - name: Build
         run: |
-          cargo build --release --locked --target "$TARGET"
+          . scripts/launcher/build.sh
+          cargo build --release --locked --target "$TARGET" --config "$(link_settings "$TARGET")"
           mkdir dist
           cp "target/$TARGET/release/pipeline-helper" "dist/pipeline-helper-$(uname -s)-$(uname -m)"
       - name: Check that the tag names this version
         run: test "$("target/$TARGET/release/pipeline-helper" --version)" = "pipeline-helper ${GITHUB_REF_NAME#v}"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: dist/
@@ -53,10 +54,10 @@ jobs:
       GH_TOKEN: ${{ github.token }}
       BRANCH: ${{ github.event.repository.default_branch }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           path: dist
           merge-multiple: true

@@ -16,13 +16,24 @@ build() {
 	# with its holder. Cargo judges changes by file times; the crate reads PIPELINE_SOURCE so
 	# that other source is compiled anew whatever its times.
 	PIPELINE_SOURCE="$digest $root" CARGO_BUILD_BUILD_DIR=$cache/build \
-		cargo build --release --locked --quiet --bin pipeline-helper \
+		cargo build --release --locked --quiet --bin pipeline-helper --config "$(link_settings "$host")" \
 		--manifest-path "$root/Cargo.toml" --target "$host" --target-dir "$scratch/target" >&2 ||
 		explain_failed_build
 
 	cd "$root" || exit
 	[ "$(source_digest)" = "$digest" ] || die 'the source changed during the build. Make the call again.'
 	cp "$scratch/target/$host/release/pipeline-helper" "$1" || exit
+}
+
+# Prints the cargo setting for target $1. On Linux, loading libraries and relocating the binary would
+# take half of a call's time. Some distributions keep the static C library in a package of its own.
+link_settings() {
+	case $1:$(cc -print-file-name=libc.a 2>/dev/null) in
+	*-linux-*:/*) flags='"-Crelocation-model=static", "-Ctarget-feature=+crt-static"' ;;
+	*-linux-gnu*) flags='"-Crelocation-model=static"' ;;
+	*) flags= ;;
+	esac
+	printf 'target.%s.rustflags = [%s]\n' "$1" "$flags"
 }
 
 require_rust() {

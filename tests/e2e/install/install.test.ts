@@ -99,7 +99,9 @@ test("the launcher's digest covers every file that the compiler read, and the cr
 /** Installs with cargo, on the dependencies that the launcher has compiled, and returns the binary. */
 function cargoInstall(user: User, ...source: string[]): string {
   user.env.CARGO_BUILD_BUILD_DIR = path.join(cache, "build");
-  const { stderr } = user.run("cargo", ["install", "--locked", "--target", host, "--root", user.home, ...source]);
+  const linking = user.run("sh", ["-c", '. scripts/launcher/build.sh; link_settings "$0"', host], origin.folder).stdout;
+  const asTheLauncher = ["--locked", "--target", host, "--config", linking];
+  const { stderr } = user.run("cargo", ["install", ...asTheLauncher, "--root", user.home, ...source]);
   assert.match(stderr, /Compiling pipeline-helper/);
   return path.join(user.home, "bin/pipeline-helper");
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { Machine, entries, original, rustBin, rustHomes, until, write } from "./machine.ts";
+import { Machine, entries, original, rustBin, rustHomes, until, which, write } from "./machine.ts";
 
 const waits = { timeout: 300_000 };
 
@@ -51,6 +51,19 @@ test("the user's cargo settings and the project's toolchain do not misplace the 
   assert.equal(await machine.output({ cwd: project, env }), original);
   assert.ok(!fs.existsSync(stray));
 });
+
+for (const hasStaticLibc of [true, false]) {
+  test(`${hasStaticLibc ? "with" : "without"} a static C library, the binary needs no relocating`, async (t) => {
+    const machine = new Machine(t);
+    if (!hasStaticLibc) {
+      machine.install("cc", `#!/bin/sh\n[ "$1" = -print-file-name=libc.a ] && echo libc.a || exec ${which("cc")} "$@"\n`);
+    }
+    assert.equal(await machine.output(), original);
+    const headers = await machine.output({ command: ["sh", "-c", 'readelf -l "$0"/bin/*/pipeline-helper', machine.cache] });
+    assert.match(headers, /file type is EXEC/);
+    assert.equal(headers.includes("INTERP"), !hasStaticLibc);
+  });
+}
 
 test("four first calls at once all succeed on one compile", waits, async (t) => {
   const machine = new Machine(t);
