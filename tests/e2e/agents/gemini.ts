@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { converseOverAcp } from "./acp.ts";
 import type { Agent } from "./agent.ts";
 import { modelUrl } from "./project.ts";
-import { capture, news, skillIn } from "./reading.ts";
+import { news, skillIn } from "./reading.ts";
 
 export const gemini: Agent = {
   name: "gemini",
@@ -24,7 +24,8 @@ export const gemini: Agent = {
 
   *shell(command) {
     const result = news(yield { tool: "run_shell_command", input: { command } });
-    return capture(/^Output: (.*?)\n(Exit Code|Process Group PGID): /ms, result);
+    // A refusal comes bare.
+    return /^Output: (.*?)\n(Exit Code|Process Group PGID): /ms.exec(result)?.[1] ?? result;
   },
 
   *loadSkill(name) {

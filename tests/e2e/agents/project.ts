@@ -87,7 +87,7 @@ export class Project {
   /** Installs this checkout's skill with the real installer. */
   async #install(agents: Agent[], { global = false, others = {} }: Installation): Promise<void> {
     const source = join(this.#scratch, "skills");
-    for (const part of ["SKILL.md", "commands", "scripts"]) {
+    for (const part of ["SKILL.md", "Cargo.toml", "Cargo.lock", "commands", "schema", "scripts", "src", "templates"]) {
       cpSync(join(repository, part), join(source, "pipeline", part), { recursive: true });
     }
     for (const [name, body] of Object.entries(others)) {

@@ -7,6 +7,7 @@ import { agents } from "../agents/all.ts";
 import { claude } from "../agents/claude.ts";
 import { codex } from "../agents/codex.ts";
 import { converse } from "../agents/follower.ts";
+import { gemini } from "../agents/gemini.ts";
 import { type Exit, helper, type Project, succeeded } from "../agents/project.ts";
 import { type Part, playing } from "../agents/script.ts";
 import { task } from "../agents/worker.ts";
@@ -43,7 +44,7 @@ for (const agent of agents) {
   });
 }
 
-for (const agent of [claude, codex]) {
+for (const agent of [claude, codex, gemini]) {
   test(`with no flags from the user, ${agent.name} may not write`, async (t) => {
     const project = await shipProject(t, agent);
     project.write("workflows/write.yaml", {

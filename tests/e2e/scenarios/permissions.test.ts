@@ -1,37 +1,96 @@
-// Claude Code with its default permissions. Headless, it refuses and lists each call for which it would have asked.
 import assert from "node:assert/strict";
-import { test } from "node:test";
+import { symlinkSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { describe, test } from "node:test";
 import { claude } from "../agents/claude.ts";
-import { Follower } from "../agents/follower.ts";
-import { Project, succeeded } from "../agents/project.ts";
+import { codex } from "../agents/codex.ts";
+import { converse, Follower } from "../agents/follower.ts";
+import { gemini } from "../agents/gemini.ts";
+import { helper, Project, succeeded } from "../agents/project.ts";
 import { playing } from "../agents/script.ts";
 
 const think = { name: "think", description: "Think", prompt: `Say "it's $5; a | b && c".` };
 const decide = { name: "decide", description: "Decide", prompt: 'Say "yes".' };
 const touch = { name: "touch", description: "Touch a file", run: "touch touched" };
+const stumble = { name: "stumble", description: "Fail", prompt: "Run `echo broken: no luck`." };
 
-async function promptsRaised(project: Project, steps: object[]): Promise<string[]> {
+function writePlan(project: Project, ...steps: object[]): void {
   project.write("workflows/plan.yaml", { name: "plan", description: "Plan", mode: "auto", steps });
-  const exit = await playing(project, [(first) => new Follower(claude).converse(first, "plan")], () =>
-    project.run(["claude", "--print", "--permission-mode", "manual", "--output-format", "json"], "/pipeline plan"),
-  );
-  const result = JSON.parse(succeeded(exit)) as { permission_denials: { tool_input: { command: string } }[] };
-  return result.permission_denials.map((denial) => denial.tool_input.command);
 }
 
-const installations = { "for the project": {}, globally: { global: true }, "in a path with a space": { name: "my app" } };
+describe("Claude Code, asking as it does by default", () => {
+  /** Headless, it refuses and lists each call for which it would have asked. */
+  async function promptsRaised(project: Project, words: string): Promise<string> {
+    const exit = await playing(project, [(first) => new Follower(claude).converse(first, words)], () =>
+      project.run(["claude", "--print", "--permission-mode", "manual", "--output-format", "json"], `/pipeline ${words}`),
+    );
+    const result = JSON.parse(succeeded(exit)) as { permission_denials: { tool_input: { command: string } }[] };
+    return result.permission_denials.map((denial) => denial.tool_input.command).join("\n");
+  }
 
-for (const [where, installation] of Object.entries(installations)) {
-  test(`installed ${where}, agent steps raise no prompt`, { todo: "name" in installation }, async (t) => {
-    const project = await Project.for(t, [claude], installation);
-    assert.deepEqual(await promptsRaised(project, [think, decide]), []);
+  for (const global of [false, true]) {
+    test(`raises no prompt for agent steps, installed ${global ? "globally" : "for the project"}`, async (t) => {
+      const project = await Project.for(t, [claude], { global });
+      writePlan(project, think, decide);
+      assert.equal(await promptsRaised(project, "plan"), "");
+      assert.deepEqual(project.runStates(), ["completed"]);
+    });
+  }
+
+  test("raises no prompt to list, fail or resume", async (t) => {
+    const project = await Project.for(t, [claude]);
+    writePlan(project, think, stumble);
+    assert.equal(await promptsRaised(project, ""), "");
+    assert.equal(await promptsRaised(project, "plan"), "");
+    assert.deepEqual(project.runStates(), ["halted"]);
+    writePlan(project, think, decide);
+    assert.equal(await promptsRaised(project, "resume"), "");
     assert.deepEqual(project.runStates(), ["completed"]);
   });
-}
 
-test("a command raises a prompt, and does not run without a yes", async (t) => {
-  const project = await Project.for(t, [claude]);
-  assert.match((await promptsRaised(project, [think, decide, touch])).join("\n"), /^\S+pipeline-helper'? --exec done \S+ 'yes'$/);
+  test("raises one prompt for a command, which does not run without a yes", async (t) => {
+    const project = await Project.for(t, [claude]);
+    writePlan(project, think, decide, touch);
+    assert.match(await promptsRaised(project, "plan"), /^\S+pipeline-helper --exec done \S+ 'yes'$/);
+    assert.ok(!project.has("touched"));
+    assert.deepEqual(project.runStates(), ["waiting"]);
+  });
+
+  test("asks from the first call, and works once allowed, where the skill's path has a space", async (t) => {
+    const project = await Project.for(t, [claude], { name: "my app" });
+    writePlan(project, think, touch);
+    assert.match(await promptsRaised(project, "plan"), /pipeline-helper' start 'plan'$/);
+    assert.match(await converse(project, claude, "plan"), /\[Pipeline Complete\]/);
+  });
+});
+
+describe("Codex's sandbox", () => {
+  test("holds for a pipeline's commands", async (t) => {
+    const project = await Project.for(t, [codex]);
+    writePlan(project, touch, { name: "stray", description: "Write outside the project", run: "touch ~/stray" });
+    assert.match(await converse(project, codex, "plan"), /\[Done\] touch.*✗ stray — Failed: .*Read-only file system/s);
+    assert.ok(!project.has(join(project.home, "stray")));
+  });
+
+  test("lets the launcher say what it needs, and use a helper on PATH", async (t) => {
+    const project = await Project.for(t, [codex]);
+    writePlan(project, think, touch);
+    delete project.env.PIPELINE_HELPER;
+    project.env.PATH = [project.home, project.env.PATH].join(delimiter);
+    assert.match(await converse(project, codex, "plan"), /approve one call outside the sandbox/);
+    symlinkSync(helper, join(project.home, "pipeline-helper"));
+    assert.match(await converse(project, codex, "plan"), /\[Pipeline Complete\]/);
+  });
+});
+
+test("Gemini CLI with nobody to ask does agent steps and refuses a command, which a later conversation runs", async (t) => {
+  const project = await Project.for(t, [gemini]);
+  writePlan(project, think, decide, touch);
+  const exit = await playing(project, [(first) => new Follower(gemini).converse(first, "plan")], () =>
+    project.run(["gemini", ...gemini.unattended, "--prompt", "/pipeline plan"]),
+  );
+  assert.match(succeeded(exit), /\[Done\] think.*denied by policy/s);
   assert.ok(!project.has("touched"));
-  assert.deepEqual(project.runStates(), ["waiting"]);
+  assert.match(await converse(project, gemini, "resume"), /\[Pipeline Complete\]/);
+  assert.ok(project.has("touched"));
 });
