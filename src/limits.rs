@@ -1,6 +1,10 @@
 //! What the helper refuses to go past.
 
 pub const FILE_BYTES: usize = 4 << 20;
+/// A pipeline together with all that it calls.
+pub const CALLED_BYTES: usize = 16 << 20;
+/// Keys and values in a pipeline and all that it calls.
+pub const YAML_VALUES: usize = 1_000_000;
 pub const STEPS: usize = 10_000;
 pub const NESTING: usize = 16;
 pub const ITEMS: usize = 100_000;
@@ -13,5 +17,12 @@ pub const ATTEMPTS: u32 = 100;
 pub const CONCURRENCY: u32 = 256;
 pub const YAML_DEPTH: usize = 100;
 pub const EXPRESSION_DEPTH: usize = 32;
+/// In one expression or template. Each is a copy of its value.
+pub const PATHS: usize = 1000;
+/// Keys and values in an output that is read as JSON.
+pub const JSON_VALUES: usize = 2_000_000;
+pub const SCHEMA_VALUES: usize = 10_000;
+/// A schema's `pattern`, once it is compiled.
+pub const PATTERN_BYTES: usize = 2 << 20;
 /// Nested loops whose steps are all skipped would otherwise spin for years within one call.
 pub const EVENTS_WITHOUT_WORK: usize = 1_000_000;

@@ -9,6 +9,8 @@ use super::reader::Reader;
 use super::{Diagnostic, Pipeline, Severity};
 use crate::{limits, yaml};
 
+const MEND_FIRST: &str = "first mend";
+
 /// What surrounds the file being checked.
 pub trait Library {
     /// The pipeline of this name beside the caller, or why there is none.
@@ -60,11 +62,13 @@ pub(super) struct Loader<'a> {
     callers: Vec<String>,
     loaded: HashMap<String, Loaded>,
     files: Vec<CheckedFile>,
+    /// Of all the files so far.
+    weight: yaml::Weight,
 }
 
 pub fn check(source: Source, library: &dyn Library) -> Checked {
-    let mut loader =
-        Loader { library, callers: Vec::new(), loaded: HashMap::new(), files: Vec::new() };
+    let (callers, loaded, files, weight) = Default::default();
+    let mut loader = Loader { library, callers, loaded, files, weight };
     let pipeline = loader.load(source, 0).map(|(pipeline, _)| pipeline);
     loader.files.reverse();
     Checked { pipeline, files: loader.files }
@@ -80,6 +84,9 @@ impl Loader<'_> {
             }
             Err(problem) => (String::new(), Err(problem)),
         };
+        let weight = document.as_ref().map(|document| document.weight).unwrap_or_default();
+        self.weight.bytes += weight.bytes.max(text.len());
+        self.weight.values += weight.values;
         self.callers.push(name.clone());
         let (loaded, mut diagnostics) = match document {
             Ok(document) => Reader::new(self, &name, depth).read(document),
@@ -102,9 +109,35 @@ impl Loader<'_> {
             None if depth >= limits::NESTING => {
                 return Err(format!("the limit is {} levels of nesting", limits::NESTING));
             }
-            None => self.load(self.library.source(name)?, depth),
+            None => {
+                self.check_weight()?;
+                let loaded = self.load(self.library.source(name)?, depth);
+                self.check_weight()?;
+                loaded
+            }
         };
-        loaded.ok_or_else(|| "mend the errors in that file".into())
+        loaded.ok_or_else(|| self.first_fault(name).unwrap_or_default())
+    }
+
+    fn check_weight(&self) -> Result<(), String> {
+        if self.weight.bytes > limits::CALLED_BYTES || self.weight.values > limits::YAML_VALUES {
+            let (mib, values) = (limits::CALLED_BYTES >> 20, limits::YAML_VALUES);
+            return Err(format!(
+                "together, the files are past the limit of {mib} MiB or {values} keys and values"
+            ));
+        }
+        Ok(())
+    }
+
+    /// The cause at the end of a chain of calls, since a reply may have no room for every file.
+    fn first_fault(&self, name: &str) -> Option<String> {
+        let file = self.files.iter().find(|file| file.name == name)?;
+        let error = file.diagnostics.iter().find(|found| found.severity == Severity::Error)?;
+        if error.help.starts_with(MEND_FIRST) {
+            return Some(error.help.clone());
+        }
+        let Diagnostic { message, help, at, .. } = error;
+        Some(format!("{MEND_FIRST} {}:{} ({message}; {help})", file.path, at.line))
     }
 }
 

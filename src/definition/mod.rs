@@ -12,6 +12,7 @@ mod lookalikes;
 mod params;
 mod reader;
 mod references;
+mod schema;
 mod shell;
 mod step;
 

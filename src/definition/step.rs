@@ -2,7 +2,7 @@
 
 use super::keys::{BODY_KEYS, Owner};
 use super::reader::Reader;
-use super::{Body, Item, Items, Modifiers, Step, contract};
+use super::{Body, Item, Items, Modifiers, Step};
 use crate::expr::Template;
 use crate::limits;
 use crate::text::brief;
@@ -86,7 +86,7 @@ impl Reader<'_, '_> {
             inputs: self.step_names(node, "input"),
             foreach: node.get("foreach").and_then(|items| self.items(items, outer)),
             concurrency,
-            output: node.get("output").and_then(|schema| self.contract(schema)),
+            output: node.get("output").and_then(|schema| self.schema(schema)),
             verify: self.command(node, "verify", &inner),
             until: None,
             attempts: attempts.unwrap_or(if has_default_retries { 3 } else { 1 }),
@@ -187,42 +187,6 @@ impl Reader<'_, '_> {
         let name = self.step_name(node, "foreach")?;
         self.names.feeders.insert(name.clone());
         Some(Items::Step(name))
-    }
-
-    fn contract(&mut self, node: &Node) -> Option<serde_json::Value> {
-        let message = "`output` is not a usable JSON Schema";
-        if node.entries().is_none() {
-            return self.reject(node, message, "write a map, such as `{ type: object }`");
-        }
-        let schema = node.to_numeric_json();
-        if !self.loader.library.is_snapshot() {
-            if let Err(why) = contract::check_schema(&schema) {
-                self.error("output-schema", node.at, message, &why);
-            }
-            self.check_schema_keys(node);
-        }
-        Some(schema)
-    }
-
-    /// `output: { passed: boolean }` is a valid schema, and accepts anything.
-    fn check_schema_keys(&mut self, schema: &Node) {
-        let constraints = [
-            "type",
-            "properties",
-            "required",
-            "items",
-            "enum",
-            "const",
-            "$ref",
-            "anyOf",
-            "oneOf",
-            "allOf",
-        ];
-        if constraints.iter().all(|key| schema.get(key).is_none()) {
-            let help =
-                "write `{ type: object, properties: { field: { type: … } }, required: [field] }`";
-            self.warn("output-schema", schema.at, "this schema states no type or fields", help);
-        }
     }
 }
 

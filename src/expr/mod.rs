@@ -66,7 +66,7 @@ impl Expression {
     pub fn parse(source: &str) -> Result<Self, String> {
         let source = source.trim();
         let bare = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
-        match parse::prefix(bare.unwrap_or(source))? {
+        match parse::prefix(bare.unwrap_or(source), &mut 0)? {
             (expression, "") => Ok(expression),
             (_, rest) => Err(parse::unexpected(rest)),
         }

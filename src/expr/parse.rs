@@ -9,9 +9,11 @@ use crate::text::{brief, nearest};
 type Parsed<T> = Result<T, String>;
 
 /// Reads one expression from the start of `source`, and returns what follows it.
-pub fn prefix(source: &str) -> Parsed<(Expression, &str)> {
-    let mut parser = Parser { rest: source, depth: 0 };
+/// `paths` counts those of the whole value, which in a template has several expressions.
+pub fn prefix<'a>(source: &'a str, paths: &mut usize) -> Parsed<(Expression, &'a str)> {
+    let mut parser = Parser { rest: source, depth: 0, paths: *paths };
     let tree = parser.any()?;
+    *paths = parser.paths;
     let expression = Expression { source: parser.read_since(source), tree };
     Ok((expression, parser.rest.trim_start()))
 }
@@ -61,6 +63,7 @@ fn negated(tree: Tree) -> Tree {
 struct Parser<'a> {
     rest: &'a str,
     depth: usize,
+    paths: usize,
 }
 
 impl<'a> Parser<'a> {
@@ -219,6 +222,10 @@ impl<'a> Parser<'a> {
     }
 
     fn path(&mut self) -> Parsed<Path> {
+        self.paths += 1;
+        if self.paths > limits::PATHS {
+            return Err(format!("more paths than the limit of {} in one value", limits::PATHS));
+        }
         let start = self.rest;
         let root = match self.word()? {
             "item" => Root::Item,

@@ -20,9 +20,9 @@ impl Template {
 
     pub fn parse(source: &str) -> Result<Self, String> {
         let mut parts = Vec::new();
-        let mut rest = source;
+        let (mut rest, mut paths) = (source, 0);
         while let Some(open) = Self::find_expression(rest) {
-            let (expression, after) = parse::prefix(&rest[open + 2..])?;
+            let (expression, after) = parse::prefix(&rest[open + 2..], &mut paths)?;
             if open > 0 {
                 parts.push(Part::Text(rest[..open].into()));
             }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Span, Tag};
 
-use super::{Document, Entry, Node, Position, Problem, Value, hints};
+use super::{Document, Entry, Node, Position, Problem, Value, Weight, hints};
 use crate::limits;
 use crate::text::brief;
 
@@ -60,7 +60,12 @@ pub fn load(source: &str) -> Result<Document, Problem> {
         builder.accept(event, span, source)?;
     }
     let root = builder.root.unwrap_or_else(|| scalar("", true, Position::START));
-    Ok(Document { root, errors: builder.errors, warnings: builder.warnings })
+    Ok(Document {
+        root,
+        weight: builder.weight,
+        errors: builder.errors,
+        warnings: builder.warnings,
+    })
 }
 
 fn narrow(number: usize) -> u32 {
@@ -81,6 +86,7 @@ fn scalar(text: &str, plain: bool, at: Position) -> Node {
 #[derive(Clone, Copy)]
 struct Extent {
     bytes: usize,
+    values: usize,
     depth: usize,
 }
 
@@ -96,7 +102,7 @@ struct Collection {
 struct Builder {
     open: Vec<Collection>,
     anchors: HashMap<usize, (Node, Extent)>,
-    expanded_bytes: usize,
+    weight: Weight,
     root: Option<Node>,
     errors: Vec<Problem>,
     warnings: Vec<Problem>,
@@ -115,13 +121,13 @@ impl Builder {
                     self.check_cut_by_comment(source, span);
                 }
                 let is_text = tag.as_ref().is_some_and(|tag| tag.is_yaml_core_schema_tag("str"));
-                let extent = Extent { bytes: value.len().max(1), depth: 0 };
+                let extent = Extent { bytes: value.len().max(1), values: 1, depth: 0 };
                 self.charge(extent, at)?;
                 self.place(scalar(value, plain && !is_text, at), *anchor_id, extent)
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
                 let is_map = matches!(event, Event::MappingStart { .. });
-                let extent = Extent { bytes: 1, depth: 1 };
+                let extent = Extent { bytes: 1, values: 1, depth: 1 };
                 self.charge(extent, at)?;
                 let children = Vec::new();
                 self.open.push(Collection { is_map, at, anchor: *anchor_id, children, extent });
@@ -161,8 +167,21 @@ impl Builder {
     }
 
     fn charge(&mut self, extent: Extent, at: Position) -> Result<(), Problem> {
-        self.expanded_bytes += extent.bytes;
-        if self.expanded_bytes > limits::FILE_BYTES {
+        self.weight.bytes += extent.bytes;
+        self.weight.values += extent.values;
+        if self.weight.values > limits::YAML_VALUES {
+            let message = format!(
+                "with its aliases expanded, the file is past the limit of {} keys and values",
+                limits::YAML_VALUES
+            );
+            return Err(problem(
+                "limit",
+                at,
+                &message,
+                "move the data to a file that a step reads",
+            ));
+        }
+        if self.weight.bytes > limits::FILE_BYTES {
             return Err(too_large(at, "with its aliases expanded, the file"));
         }
         if self.open.len() + extent.depth > limits::YAML_DEPTH {
@@ -189,6 +208,7 @@ impl Builder {
         }
         if let Some(parent) = self.open.last_mut() {
             parent.extent.bytes += extent.bytes;
+            parent.extent.values += extent.values;
             parent.extent.depth = parent.extent.depth.max(extent.depth + 1);
             parent.children.push(node);
         } else if !node.is_null() {

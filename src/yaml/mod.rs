@@ -51,10 +51,18 @@ pub struct Problem {
     pub at: Position,
 }
 
+/// What a document holds once its aliases are expanded.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Weight {
+    pub bytes: usize,
+    pub values: usize,
+}
+
 /// A tree, and the slips in it that did not stop the parser.
 #[derive(Debug)]
 pub struct Document {
     pub root: Node,
+    pub weight: Weight,
     pub errors: Vec<Problem>,
     pub warnings: Vec<Problem>,
 }

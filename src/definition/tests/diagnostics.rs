@@ -109,7 +109,11 @@ cases! {
         => "error[unknown-field]*it is text until `second` has an `output:` schema";
     misspelt_field: reading("output: { properties: { passed: {} } }", "‸steps.second.output.pased")
         => "warning[unknown-field]*did you mean `passed`?";
-    broken_schema: step("run: ls\noutput: { ‸type: text }") => "error[output-schema] `output` is not a usable";
+    broken_schema: step("run: ls\noutput: { type: ‸text }") => "error[output-schema] `output` is not a usable*a type is string";
+    type_for_a_schema: step("run: ls\noutput: { properties: { ok: ‸boolean } }") => "error[output-schema]*`{ type: string }`";
+    required_as_a_switch: step("run: ls\noutput: { properties: { ok: { required: ‸true } } }")
+        => "error[output-schema]*`required: [field]`";
+    broken_pattern: step("run: ls\noutput: { type: string, pattern: ‸'(' }") => "error[output-schema]*a regular expression";
     schema_elsewhere: step("run: ls\noutput: { ‸$ref: other.json }") => "error[output-schema]";
     fields_without_properties: step("run: ls\noutput: { ‸passed: boolean }")
         => "warning[output-schema] this schema states no type or fields: write";
@@ -169,7 +173,8 @@ fn a_cycle_is_shown_in_the_file_that_closes_it() {
     assert_eq!(
         findings(&checked),
         [
-            "error[sub-pipeline] cannot call `b`: mend the errors in that file",
+            "error[sub-pipeline] cannot call `b`: first mend b.yaml:3 (cannot call `a`; \
+             that makes a cycle (a → b → a); remove one of the calls)",
             "error[sub-pipeline] cannot call `a`: that makes a cycle (a → b → a); remove one of the calls"
         ]
     );
