@@ -59,6 +59,7 @@ impl Reader<'_, '_> {
             finally: finally.unwrap_or_default(),
             paths: names.paths,
             feeders: names.feeders,
+            positions: Default::default(),
         })
     }
 

@@ -16,6 +16,7 @@ mod schema;
 mod shell;
 mod step;
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
@@ -44,6 +45,7 @@ pub struct Pipeline {
     pub paths: HashMap<String, String>,
     /// Steps that a `foreach` takes its items from.
     pub feeders: HashSet<String>,
+    positions: OnceCell<HashMap<String, usize>>,
 }
 
 #[derive(Debug)]
@@ -139,6 +141,23 @@ impl Pipeline {
     /// The top-level steps, then those of `finally`.
     pub fn top_steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().chain(&self.finally)
+    }
+
+    /// The index of a step of this file in the list that holds it.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        let positions = self.positions.get_or_init(|| {
+            let (mut positions, mut lists) = (HashMap::new(), vec![&self.steps, &self.finally]);
+            while let Some(list) = lists.pop() {
+                for (index, step) in list.iter().enumerate() {
+                    positions.insert(step.name.clone(), index);
+                    if let Body::Steps(inner) | Body::Parallel(inner) = &step.body {
+                        lists.push(inner);
+                    }
+                }
+            }
+            positions
+        });
+        positions.get(name).copied()
     }
 }
 

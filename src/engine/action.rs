@@ -1,19 +1,15 @@
 //! An open ticket as the agent is to see it, with all its text filled in.
 
-use std::collections::HashSet;
-
 use serde_json::Value;
 
+use super::fill::templates;
 use super::output::LOST;
-use super::place::{Guard, Place};
+use super::place::Place;
 use super::values::Values;
-use super::{Address, Blob, Excerpt, Heading, View, Work};
-use crate::definition::{Body, ErrorMode, Items, Outline};
-use crate::expr::{Expression, Failure, Field, Root, Template, to_text};
-use crate::text::{self, quoted};
-
-/// A value of one line up to this size goes into a prompt as it is.
-const PLAIN_VALUE_BYTES: usize = 2000;
+use super::{Address, Blob, Excerpt, Heading, Release, View, Work};
+use crate::definition::{Body, ErrorMode, Items};
+use crate::expr::{Expression, Field, Root, to_text};
+use crate::text;
 
 #[derive(Debug)]
 pub struct Action {
@@ -56,32 +52,6 @@ pub struct Input {
     pub step: String,
     /// The text and the path of the whole, or why there is none.
     pub content: Result<(Excerpt, String), String>,
-}
-
-/// The commands that an answer with `--exec` may start.
-#[derive(Debug, Default)]
-pub struct Release {
-    pub commands: Vec<String>,
-    /// The sum of their timeouts, if each has one and runs once.
-    pub longest_ms: Option<u64>,
-}
-
-fn templates<'p>(place: &Place<'p>, work: Work) -> Vec<&'p Template> {
-    match (&place.step.body, work) {
-        (Body::Prompt(prompt), Work::Agent) => vec![prompt],
-        (Body::Skill { args, .. }, Work::Agent) => {
-            args.iter().chain([&place.step.description]).collect()
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// The step whose whole output this expression is. That output may be too large to load.
-fn whole_output(expression: &Expression) -> Option<&str> {
-    match expression.as_path().filter(|path| path.keys.is_empty()).map(|path| &path.root) {
-        Some(Root::Step(name, Field::Output)) => Some(name),
-        _ => None,
-    }
 }
 
 impl<'a> View<'a> {
@@ -167,32 +137,6 @@ impl<'a> View<'a> {
         self.state.tickets.get(&number).map(|ticket| &ticket.at)
     }
 
-    pub fn release_on_retry(&self) -> Release {
-        self.release(&self.commands_on_retry())
-    }
-
-    fn release(&self, ids: &[String]) -> Release {
-        if ids.is_empty() {
-            return Release::default();
-        }
-        let outline = Outline::of(self.pipeline);
-        let mut wanted: HashSet<_> = ids.iter().collect();
-        let mut release = Release { commands: Vec::new(), longest_ms: Some(0) };
-        for step in outline.entries.iter().map(|entry| entry.step) {
-            let modifiers = &step.modifiers;
-            for command in step.commands().filter(|command| wanted.remove(&command.id)) {
-                let tries =
-                    if step.body.is_agent_work() { 1 } else { u64::from(modifiers.attempts) };
-                let timeout = modifiers.timeout_ms.filter(|_| modifiers.foreach.is_none());
-                let longest = release.longest_ms.zip(timeout);
-                release.longest_ms =
-                    longest.map(|(sum, ms)| sum.saturating_add(ms.saturating_mul(tries)));
-                release.commands.push(command.text.clone());
-            }
-        }
-        release
-    }
-
     /// Why the last attempt of this step, or of a group around it, failed.
     fn feedback(&self, place: &Place) -> Option<String> {
         place.lineage().find_map(|place| self.state.nodes.get(&place.address)?.feedback.clone())
@@ -211,70 +155,6 @@ impl<'a> View<'a> {
             })
         });
         Input { step: name.into(), content }
-    }
-
-    fn fill(&self, template: &Template, values: &Values, budget: usize) -> String {
-        let filled = template.render(|expression| self.filling(expression, values, budget));
-        filled.unwrap_or_else(|why| format!("(no value: {why})"))
-    }
-
-    /// A value as it stands in a prompt. A missing one is said to be missing, and the agent goes on.
-    fn filling(
-        &self,
-        expression: &Expression,
-        values: &Values,
-        budget: usize,
-    ) -> Result<String, String> {
-        let large = whole_output(expression).and_then(|name| values.output(name).ok());
-        let blob = match large.filter(|output| {
-            output.blob.size() > PLAIN_VALUE_BYTES as u64 || output.blob == Blob::Lost
-        }) {
-            Some(output) => output.blob.clone(),
-            None => match expression.evaluate(values).map(to_text) {
-                Ok(text) if text.len() <= PLAIN_VALUE_BYTES && !text.contains(['\n', '\r']) => {
-                    return Ok(text);
-                }
-                Ok(text) => Blob::Text(text),
-                Err(Failure::Invalid(why)) => return Err(why),
-                Err(missing) => return Ok(format!("(no value: {missing})")),
-            },
-        };
-        Ok(match blob.excerpt(self.store, budget) {
-            Ok(Excerpt { text, is_cut: false }) => format!("\n{}\n", quoted(&text)),
-            Ok(Excerpt { text, .. }) => {
-                format!("\n{}\n(whole text: {})\n", quoted(&text), self.store.path(&blob))
-            }
-            Err(_) => "(no value: the output was lost)".into(),
-        })
-    }
-
-    /// Finds expressions that make no sense before their step is given out.
-    pub(super) fn check_templates(
-        &self,
-        place: &'a Place<'a>,
-        work: Work,
-        guard: Guard,
-    ) -> Result<(), String> {
-        let (values, guard_values) = (self.values(place), self.guard_values(place));
-        let condition = place
-            .step
-            .modifiers
-            .condition
-            .iter()
-            .filter(|_| guard.judges)
-            .map(|t| (t, &guard_values));
-        for (template, values) in
-            templates(place, work).into_iter().map(|t| (t, &values)).chain(condition)
-        {
-            for expression in
-                template.expressions().filter(|expression| whole_output(expression).is_none())
-            {
-                if let Err(Failure::Invalid(why)) = expression.evaluate(values) {
-                    return Err(why);
-                }
-            }
-        }
-        values.item().transpose().map(drop)
     }
 }
 

@@ -1,12 +1,16 @@
 //! Where in a run something happens: `group/step[2]`. Items count from 1 in the text.
 
 use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Address(String);
+
+/// From the old path of a step to its new one, if it has one.
+pub(super) type Moves = BTreeMap<String, Option<String>>;
 
 impl Address {
     pub const ROOT: Self = Self(String::new());
@@ -53,6 +57,17 @@ impl Address {
     /// The address without item numbers.
     pub fn path(&self) -> String {
         self.segments().map(|(name, _)| name).collect::<Vec<_>>().join("/")
+    }
+
+    /// Where this address is after an edit, unless its step was removed. Items keep their numbers.
+    pub(super) fn after(&self, moves: &Moves) -> Option<Self> {
+        let Some(path) = moves.get(&self.path()) else { return Some(self.clone()) };
+        let mut items = self.segments().filter_map(|(name, item)| Some((name, item?))).peekable();
+        let down = |at: Self, name| match items.next_if(|(step, _)| *step == name) {
+            Some((_, index)) => at.child(name).item(index),
+            None => at.child(name),
+        };
+        Some(path.as_ref()?.split('/').fold(Self::ROOT, down))
     }
 
     pub fn is_above(&self, other: &Self) -> bool {

@@ -5,15 +5,27 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
+use super::node::{Gate, Stage};
 use super::place::{Guard, Place};
-use super::state::{Gate, Stage};
 use super::{Address, KnownParams, View, Work};
-use crate::definition::{Body, Command};
+use crate::definition::{Body, Command, Outline};
+
+/// How many steps that may need the agent are looked past, so that a ticket's cost has a bound.
+const HORIZON: usize = 32;
+
+/// The commands that an answer with `--exec` may start.
+#[derive(Debug, Default)]
+pub struct Release {
+    pub commands: Vec<String>,
+    /// The sum of their timeouts, if each has one and runs once.
+    pub longest_ms: Option<u64>,
+}
 
 struct Ahead<'v, 'a> {
     view: &'v View<'a>,
     ids: Vec<String>,
     seen: HashSet<&'a str>,
+    looked_past: usize,
 }
 
 /// Whether steps that have finished will be passed over, or done again.
@@ -25,7 +37,7 @@ enum Round {
 
 impl<'a> View<'a> {
     fn ahead(&self) -> Ahead<'_, 'a> {
-        Ahead { view: self, ids: Vec::new(), seen: HashSet::new() }
+        Ahead { view: self, ids: Vec::new(), seen: HashSet::new(), looked_past: 0 }
     }
 
     pub(super) fn commands_after(&self, place: &Rc<Place<'a>>, work: Work) -> Vec<String> {
@@ -48,7 +60,7 @@ impl<'a> View<'a> {
     }
 
     /// The commands that `--retry` may start before it needs the agent.
-    pub(super) fn commands_on_retry(&self) -> Vec<String> {
+    pub fn release_on_retry(&self) -> Release {
         let mut ahead = self.ahead();
         for place in self.sticking_points().iter().filter_map(|at| self.locate(at)) {
             let node = self.state.nodes.get(&place.address);
@@ -58,7 +70,29 @@ impl<'a> View<'a> {
                 ahead.leave(place);
             }
         }
-        ahead.ids
+        self.release(&ahead.ids)
+    }
+
+    pub(super) fn release(&self, ids: &[String]) -> Release {
+        if ids.is_empty() {
+            return Release::default();
+        }
+        let outline = Outline::of(self.pipeline);
+        let mut wanted: HashSet<_> = ids.iter().collect();
+        let mut release = Release { commands: Vec::new(), longest_ms: Some(0) };
+        for step in outline.entries.iter().map(|entry| entry.step) {
+            let modifiers = &step.modifiers;
+            for command in step.commands().filter(|command| wanted.remove(&command.id)) {
+                let tries =
+                    if step.body.is_agent_work() { 1 } else { u64::from(modifiers.attempts) };
+                let timeout = modifiers.timeout_ms.filter(|_| modifiers.foreach.is_none());
+                let longest = release.longest_ms.zip(timeout);
+                release.longest_ms =
+                    longest.map(|(sum, ms)| sum.saturating_add(ms.saturating_mul(tries)));
+                release.commands.push(command.text.clone());
+            }
+        }
+        release
     }
 }
 
@@ -67,6 +101,11 @@ impl<'a> Ahead<'_, 'a> {
         if let Some(command) = command.filter(|command| self.seen.insert(&command.id)) {
             self.ids.push(command.id.clone());
         }
+    }
+
+    fn may_look_past(&mut self) -> bool {
+        self.looked_past += 1;
+        self.looked_past <= HORIZON
     }
 
     fn is_gated(&self, place: &Place, round: Round) -> bool {
@@ -95,7 +134,7 @@ impl<'a> Ahead<'_, 'a> {
         if is_worked {
             self.add(place.step.modifiers.verify.as_ref());
         }
-        is_worked || holds.is_none()
+        is_worked || (holds.is_none() && self.may_look_past())
     }
 
     /// Whether this step's body may be done with no agent.
@@ -137,10 +176,12 @@ impl<'a> Ahead<'_, 'a> {
                 }
             }
             if place.list.is_parallel() {
-                let unbegun =
-                    |sibling: &Rc<Place>| !self.view.state.nodes.contains_key(&sibling.address);
-                for sibling in place.list.places(0).filter(unbegun).collect::<Vec<_>>() {
-                    self.passes(&sibling, Round::This);
+                let nodes = &self.view.state.nodes;
+                let later = place.list.places(place.index + 1);
+                for sibling in later.filter(|sibling| !nodes.contains_key(&sibling.address)) {
+                    if !self.passes(&sibling, Round::This) && !self.may_look_past() {
+                        return;
+                    }
                 }
             } else if !place
                 .list

@@ -6,7 +6,7 @@ use super::items::json_array;
 use super::output::{Form, ItemList};
 use super::place::{Place, locate};
 use super::settle::{DETAIL_BYTES, NO_SUMMARY, SUMMARY_BYTES, form_under};
-use super::{Blob, Engine, Event, Grant, HaltCause, Origin, Output, Ticket, Work};
+use super::{Blob, Engine, Event, Grant, HaltCause, Origin, Output, Work};
 use crate::error::{Error, Result};
 use crate::{limits, text};
 
@@ -58,21 +58,6 @@ impl Answer {
             Self::Go | Self::Pause => {}
         }
         hasher.finalize()
-    }
-}
-
-impl Ticket {
-    /// The verbs that answer this ticket, the usual one first.
-    pub fn verbs(&self) -> Vec<&'static str> {
-        let mut verbs = match self.work {
-            Work::Agent | Work::Items => vec!["done", "fail"],
-            Work::Gate => vec!["go", "fail"],
-            Work::ExecGate => vec!["go"],
-            Work::Run | Work::Verify => return Vec::new(),
-        };
-        verbs.extend((self.judges || self.asks).then_some("skip"));
-        verbs.push("pause");
-        verbs
     }
 }
 

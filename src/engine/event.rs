@@ -78,13 +78,15 @@ pub enum Event {
     Edited {
         snapshot: Blob,
         params: Arguments,
-        /// Steps that moved, or were removed.
-        moves: Vec<(Address, Option<Address>)>,
+        /// The paths of the steps that moved, or were removed.
+        moves: Vec<(String, Option<String>)>,
     },
     /// Forgets a step and all inside it, so that it starts over.
     Reset(Address),
     /// Takes a group up again, with fresh attempts. Its finished children stay finished.
     Reopened(Address),
+    /// The same, but it goes on in the attempt that it was in.
+    Reentered(Address),
     Cancelled,
     Ended(Ending),
 }

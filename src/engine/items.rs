@@ -6,10 +6,9 @@ use std::rc::Rc;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::advance::{Fan, Flow};
+use super::node::Each;
 use super::output::{Form, ItemList};
 use super::place::{Guard, Place};
-use super::state::Each;
 use super::{Address, Blob, Engine, Event, Origin, Output, Store, View, Work};
 use crate::definition::{Item, Items};
 use crate::error::{Error, Result};
@@ -115,11 +114,7 @@ impl<'a> View<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub(super) fn list_items(
-        &mut self,
-        place: &Rc<Place<'a>>,
-        source: &Items,
-    ) -> Result<Option<Flow>> {
+    pub(super) fn list_items(&mut self, place: &Rc<Place<'a>>, source: &Items) -> Result<()> {
         match self.view().find_items(place, source) {
             Ok(Found::Items(items)) => match ItemList::keep(self.store, &items) {
                 Err(why @ Error::TooManyItems) => {
@@ -134,7 +129,7 @@ impl<'a> Engine<'a> {
             Ok(Found::AskTheAgent) => self.open(place, Work::Items, Guard::default()),
             Err(why) => self.fault(place, Origin::Definition, &format!("foreach: {why}"), None),
         }
-        Ok(None)
+        Ok(())
     }
 
     pub(super) fn accept_items(&mut self, place: &Place<'a>, items: ItemList) {
@@ -144,21 +139,7 @@ impl<'a> Engine<'a> {
         self.emit(Event::Listed { at: place.address.clone(), items });
     }
 
-    pub(super) fn visit_items(&mut self, place: &Place<'a>) -> Result<Flow> {
-        let Some(each) = self.view().each(&place.address) else { return Ok(Flow::Over) };
-        let (live, unbegun) = (each.live.clone(), each.begun..each.items.count);
-        let mut fan = Fan::new(place.width());
-        for index in live.iter().copied().chain(unbegun) {
-            let flow = self.visit(&place.item(index))?;
-            self.archive(&place.address)?;
-            if !fan.has_room_after(flow) || (flow == Flow::Frozen && !live.contains(&index)) {
-                break;
-            }
-        }
-        Ok(fan.flow())
-    }
-
-    fn archive(&mut self, at: &Address) -> Result<()> {
+    pub(super) fn archive(&mut self, at: &Address) -> Result<()> {
         let Some(each) = self.view().each(at).filter(|each| each.outputs.len() >= ARCHIVE_ITEMS)
         else {
             return Ok(());

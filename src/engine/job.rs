@@ -2,7 +2,7 @@
 
 use super::advance::Flow;
 use super::output::{Form, LOST};
-use super::place::Place;
+use super::place::{Place, locate};
 use super::settle::{DETAIL_BYTES, NO_SUMMARY};
 use super::{Address, Blob, Engine, Event, Grant, HaltCause, Origin, Output, Ticket, View, Work};
 use crate::definition::Command;
@@ -131,6 +131,7 @@ impl<'a> Engine<'a> {
                 return None;
             }
         };
+        self.renew_cleanup(place);
         let at = place.address.clone();
         let is_granted = match &self.grant {
             Grant::Nothing => false,
@@ -138,13 +139,7 @@ impl<'a> Engine<'a> {
             Grant::Everything => true,
         };
         if is_granted {
-            let ticket = self.issue(Ticket {
-                at: at.clone(),
-                work,
-                judges: false,
-                asks: false,
-                commands: Vec::new(),
-            });
+            let ticket = self.issue(Ticket::new(at.clone(), work));
             let (command, timeout_ms) = (command.text.clone(), place.step.modifiers.timeout_ms);
             self.effects.jobs.push(Job { ticket, at, command, env, stdin, timeout_ms });
         } else {
@@ -167,7 +162,7 @@ impl<'a> Engine<'a> {
             return self.interrupt(number);
         }
         let Some(ticket) = self.state.tickets.get(&number).cloned() else { return };
-        let Some(place) = super::place::locate(self.pipeline, &ticket.at) else { return };
+        let Some(place) = locate(self.pipeline, &ticket.at) else { return };
         self.emit(Event::Closed { number, digest: None });
         let failure = (result.exit != Exit::Status(0)).then(|| self.view().failure_of(&result));
         if ticket.work == Work::Verify {

@@ -2,33 +2,42 @@
 
 mod action;
 mod address;
+mod adopt;
 mod advance;
 mod ahead;
 mod answer;
 mod edit;
 mod event;
+mod fill;
+mod group;
 mod items;
 mod job;
+mod node;
 mod output;
 mod overview;
+mod parts;
 mod place;
 mod resume;
 mod settle;
+mod skip;
 mod state;
+mod ticket;
 mod values;
 
 use std::collections::BTreeSet;
 
-pub use action::{Action, ActionKind, Input, Release};
+pub use action::{Action, ActionKind, Input};
 pub use address::Address;
+pub use ahead::Release;
 pub use answer::{Answer, Reported};
 pub use event::{Ending, Event, Halt, HaltCause, Origin, Outcome, Owner, Start, Ticket, Work};
 pub use job::{Exit, Job, JobResult};
+pub use node::Node;
 pub use output::{Blob, Excerpt, INLINE_BYTES, Output, Store};
 pub use overview::{Heading, Phase, Row, Standing};
 pub use resume::Resumption;
 pub use settle::NO_SUMMARY;
-pub use state::{Node, State};
+pub use state::State;
 pub use values::KnownParams;
 
 use crate::definition::Pipeline;

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::state::Gate;
+use super::node::Gate;
 use super::{Address, State, View};
 use crate::definition::{Body, ErrorMode, Mode, Pipeline, Step};
 
@@ -49,6 +49,11 @@ impl<'p> List<'p> {
         self.parent.as_ref().is_some_and(|parent| matches!(parent.step.body, Body::Parallel(_)))
     }
 
+    /// How many of its steps may be open at once.
+    pub fn width(&self) -> usize {
+        self.parent.as_ref().filter(|_| self.is_parallel()).map_or(1, |group| group.width())
+    }
+
     /// The `finally` steps that follow this list; empty unless it is a file's own `steps`.
     pub fn finally(&self) -> Self {
         let follows = self.is_top_of_file() && !self.is_finally;
@@ -76,7 +81,8 @@ impl<'p> List<'p> {
     }
 
     fn find(&self, name: &str) -> Option<Rc<Place<'p>>> {
-        let named = |list: &Self| Some(list.place(list.steps.iter().position(|s| s.name == name)?));
+        let index = self.file.position(name)?;
+        let named = |list: &Self| (list.steps.get(index)?.name == name).then(|| list.place(index));
         named(self).or_else(|| named(&self.finally()))
     }
 }
@@ -159,14 +165,11 @@ impl<'p> Place<'p> {
     pub fn resolve(&self, name: &str) -> Address {
         let paths = &self.list.file.paths;
         let path = paths.get(name).map_or(name, String::as_str);
-        let within_item =
-            self.lineage_in_file().filter(|place| place.item.is_some()).find_map(|item| match path
-                .strip_prefix(
-                paths.get(&item.step.name)?,
-            )? {
-                "" => Some(item.address.clone()),
-                rest => Some(item.address.child(rest.strip_prefix('/')?)),
-            });
+        let seen_from = |item: &Self| match path.strip_prefix(paths.get(&item.step.name)?)? {
+            "" => Some(item.address.clone()),
+            rest => Some(item.address.child(rest.strip_prefix('/')?)),
+        };
+        let within_item = self.lineage_in_file().filter(|p| p.item.is_some()).find_map(seen_from);
         within_item.unwrap_or_else(|| self.file_list().address().child(path))
     }
 
@@ -190,6 +193,10 @@ impl<'p> Place<'p> {
         let catcher =
             self.lineage().skip(1).find(|group| group.expects_failure() || has_tries(group));
         catcher.map(|group| &group.address)
+    }
+
+    pub fn is_cleanup(&self) -> bool {
+        self.lineage().any(|place| place.list.is_finally)
     }
 
     pub fn needs_approval(&self) -> bool {
@@ -221,10 +228,9 @@ impl<'p> Place<'p> {
 
     pub fn wants_subagent(&self) -> bool {
         self.lineage().any(|place| {
-            let group = place.list.parent.as_ref().filter(|_| place.list.is_parallel());
             place.step.modifiers.subagent
                 || (place.item.is_some() && place.whole_step().width() > 1)
-                || group.is_some_and(|group| group.width() > 1 && place.list.steps.len() > 1)
+                || (place.list.width() > 1 && place.list.steps.len() > 1)
         })
     }
 

@@ -2,13 +2,9 @@
 
 use std::rc::Rc;
 
-use super::output::Form;
+use super::node::Stage;
 use super::place::{List, Place, locate};
-use super::state::Stage;
-use super::{
-    Address, Blob, Ending, Engine, Event, HaltCause, Node, Origin, Outcome, Output, Owner,
-    Standing, View,
-};
+use super::{Address, Ending, Engine, Event, Halt, HaltCause, Node, Origin, Owner, View};
 use crate::definition::Outline;
 use crate::error::{Error, Result};
 use crate::text::nearest;
@@ -18,6 +14,13 @@ pub enum Resumption {
     Retry,
     Skip,
     From(String),
+}
+
+/// Only work that is done again earns its groups new attempts, or `--skip` might never get past them.
+#[derive(Clone, Copy)]
+pub(super) enum Attempts {
+    Fresh,
+    Kept,
 }
 
 impl<'a> View<'a> {
@@ -107,10 +110,21 @@ impl<'a> Engine<'a> {
         {
             self.emit(Event::Ended(Ending::Cancelled));
         } else {
+            self.give_up_interrupted_cleanup();
             self.emit(Event::Cancelled);
             self.emit(Event::Resumed(owner));
         }
         Ok(())
+    }
+
+    /// A sub-pipeline's `finally` goes on in a cancelled run, but a command in it must not run twice.
+    fn give_up_interrupted_cleanup(&mut self) {
+        for Halt { at, cause, error } in self.state.halts.clone() {
+            let cleanup = locate(self.pipeline, &at).filter(|place| place.is_cleanup());
+            if let Some(place) = cleanup.filter(|_| cause == HaltCause::Interruption) {
+                self.fault(&place, Origin::Definition, &error, None);
+            }
+        }
     }
 
     fn starting_point(&self, name: &str) -> Result<Rc<Place<'a>>> {
@@ -131,14 +145,12 @@ impl<'a> Engine<'a> {
                 level.list.places_to_end(level.index + 1).filter(|_| !level.list.is_parallel());
             later.for_each(|later| self.reset(&later.address));
         }
-        for group in place.address.ancestors() {
-            self.emit(Event::Reopened(group));
-        }
+        self.reopen(&place.address.parent(), Attempts::Fresh);
         self.reset(&place.address);
     }
 
     pub(super) fn reset(&mut self, at: &Address) {
-        if self.state.nodes.contains_key(at) {
+        if self.state.nodes.contains_key(at) || self.state.has_nodes_inside(at) {
             self.emit(Event::Reset(at.clone()));
         }
     }
@@ -147,56 +159,46 @@ impl<'a> Engine<'a> {
     fn take_up_failures(&mut self, point: &Address, skips: bool) {
         let nodes =
             self.state.nodes.get_key_value(point).into_iter().chain(self.state.inside(point));
-        let is_due = |node: &Node| {
-            node.is_failure()
-                || matches!(node.outcome, Some(Outcome::Skipped { provisional: true, .. }))
-        };
+        let is_due = |node: &Node| node.is_failure() || node.is_provisional();
         let due: Vec<_> =
             nodes.filter(|(_, node)| is_due(node)).map(|(at, _)| at.clone()).collect();
         for at in due {
             let Some(node) = self.state.nodes.get(&at).filter(|node| is_due(node)).cloned() else {
                 continue;
             };
-            let Some(place) = locate(self.pipeline, &at).filter(|_| self.reopen_around(&at)) else {
+            let Some(place) = locate(self.pipeline, &at).filter(|_| !self.is_sealed_in(&at)) else {
                 continue;
             };
+            let attempts =
+                if node.is_failure() && !skips { Attempts::Fresh } else { Attempts::Kept };
+            self.reopen(&at.parent(), attempts);
             if node.is_failure() && node.stage == Stage::Faulted(Origin::Child) {
-                self.emit(Event::Reopened(at));
+                self.reopen(&at, attempts);
             } else if node.is_failure() && skips {
-                self.skip_by_user(
-                    &place,
-                    "Skipped by the user after it failed",
-                    Some(node.summary),
-                );
+                let reason = "Skipped by the user after it failed";
+                self.skip_by_user(&place, reason, Some(node.summary));
             } else {
                 self.reset(&at);
-                // Work that is done again needs its cleanup again.
-                for level in place.lineage() {
-                    level.list.finally().places(0).for_each(|cleanup| self.reset(&cleanup.address));
-                }
             }
         }
     }
 
-    /// Reopens the groups around `at`, unless one of them is past caring what happens inside it.
-    pub(super) fn reopen_around(&mut self, at: &Address) -> bool {
-        let is_closed = |node: &Node| {
-            node.is_sealed()
-                || (node.outcome.is_some()
-                    && node.each.as_ref().is_some_and(|each| each.live.is_empty()))
-        };
-        if at.ancestors().any(|group| self.state.nodes.get(&group).is_some_and(is_closed)) {
-            return false;
-        }
-        for group in at.ancestors() {
-            let is_spent = |node: &Node| {
-                node.outcome.is_some() || node.retries > 0 || node.stage != Stage::Working
-            };
-            if self.state.nodes.get(&group).is_some_and(is_spent) {
-                self.emit(Event::Reopened(group));
+    /// Whether a group around `at` is past caring what happens inside it.
+    pub(super) fn is_sealed_in(&self, at: &Address) -> bool {
+        at.ancestors().any(|group| self.state.nodes.get(&group).is_some_and(Node::is_sealed))
+    }
+
+    /// Has the walk enter this group again, and so the groups around it.
+    pub(super) fn reopen(&mut self, group: &Address, attempts: Attempts) {
+        for at in [group.clone()].into_iter().chain(group.ancestors()) {
+            let Some(node) = self.state.nodes.get(&at) else { continue };
+            let is_left = node.outcome.is_some() || node.stage != Stage::Working;
+            match attempts {
+                Attempts::Fresh if is_left || node.retries > 0 => self.emit(Event::Reopened(at)),
+                Attempts::Kept if is_left => self.emit(Event::Reentered(at)),
+                _ => {}
             }
         }
-        true
     }
 
     /// A step that has done nothing yet begins again, under the guards that the file has now.
@@ -205,59 +207,12 @@ impl<'a> Engine<'a> {
             (node.outcome, node.stage, node.retries) == (None, Stage::Working, 0)
                 && node.each.is_none()
                 && at.item_index().is_none()
-                && self.state.inside(at).next().is_none()
+                && !self.state.has_nodes_inside(at)
         };
         let unstarted: Vec<_> =
             self.state.nodes.iter().filter(is_unstarted).map(|(at, _)| at.clone()).collect();
         for at in unstarted {
             self.emit(Event::Reset(at));
         }
-    }
-
-    /// Records top-level results that are known only from a state file, so without their outputs.
-    pub fn adopt(&mut self, results: &[(String, Standing)]) {
-        for (name, standing) in results {
-            let Some(place) = locate(self.pipeline, &name.as_str().into()) else { continue };
-            let at = place.address.clone();
-            if *standing != Standing::Pending {
-                self.emit(Event::Begun(at.clone()));
-            }
-            match standing {
-                Standing::Completed(summary) => {
-                    let form =
-                        if place.step.body.is_agent_work() { Form::Prose } else { Form::Stdout };
-                    self.produce(
-                        &place,
-                        summary,
-                        Some(Output { blob: Blob::Lost, form, items: None }),
-                    );
-                    self.emit(Event::Finished { at, outcome: Outcome::Completed, stops: false });
-                }
-                Standing::Skipped(reason) => self.skip_by_user(&place, reason, None),
-                Standing::Failed(error) => {
-                    let expected = place.expects_failure();
-                    self.fault(&place, Origin::Work, error, None);
-                    self.emit(Event::Finished {
-                        at: at.clone(),
-                        outcome: Outcome::Failed { expected },
-                        stops: false,
-                    });
-                    if !expected {
-                        self.halt(&at, HaltCause::Failure, error);
-                    }
-                }
-                Standing::Running => {
-                    self.halt(&at, HaltCause::Interruption, "its result was never recorded")
-                }
-                Standing::Paused | Standing::Pending => {}
-            }
-        }
-        let mut places = List::top(self.pipeline).places_to_end(0);
-        let next = places.find(|place| !self.state.nodes.contains_key(&place.address));
-        if let Some(next) = next.filter(|_| self.state.halts.is_empty()) {
-            self.emit(Event::Begun(next.address.clone()));
-            self.halt(&next.address, HaltCause::Pause, "it was left before this step");
-        }
-        self.effects.notices.clear();
     }
 }

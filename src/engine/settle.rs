@@ -1,15 +1,14 @@
-//! How a piece of work ends: it is checked, tried again, skipped or failed, and its group hears of it.
+//! How an attempt ends: it is checked, then tried again or finished, and the steps around it hear of it.
 
 use std::rc::Rc;
 
 use super::advance::{Cut, Flow};
+use super::node::Stage;
 use super::output::Form;
 use super::place::Place;
-use super::state::Stage;
-use super::{Address, Engine, Event, Halt, HaltCause, Node, Notice, Origin, Outcome, Output, Work};
-use crate::definition::{Body, ErrorMode, contract};
-use crate::error::Result;
-use crate::text::{count, one_line};
+use super::{Address, Engine, Event, Halt, HaltCause, Notice, Origin, Outcome, Output, Work};
+use crate::definition::{ErrorMode, contract};
+use crate::text::one_line;
 
 pub(super) const SUMMARY_BYTES: usize = 300;
 pub(super) const DETAIL_BYTES: usize = 1600;
@@ -94,7 +93,7 @@ impl<'a> Engine<'a> {
         None
     }
 
-    fn complete(&mut self, place: &Place) -> Flow {
+    pub(super) fn complete(&mut self, place: &Place) -> Flow {
         let summary = self.state.nodes.get(&place.address).map(|node| node.summary.clone());
         let notice =
             Notice::Done { at: place.address.clone(), summary: summary.unwrap_or_default() };
@@ -147,121 +146,6 @@ impl<'a> Engine<'a> {
             }
         }
         Flow::Over
-    }
-
-    /// Whether a step inside this one ended the pipeline that this one is part of.
-    fn holds_a_stop(&self, place: &Place) -> bool {
-        let passes =
-            |cut: &Cut| cut.scope.is_above(&place.address) && place.address.is_above(&cut.cause);
-        self.walk.cuts.iter().any(|cut| cut.is_stop && passes(cut))
-    }
-
-    /// Ends an attempt of a group or a loop once nothing more will happen inside it.
-    pub(super) fn conclude(&mut self, place: &Rc<Place<'a>>, flow: Flow) -> Result<Option<Flow>> {
-        if flow == Flow::Waiting {
-            return Ok(Some(flow));
-        }
-        let failure = self.failure_inside(&place.address);
-        let has_stopped = self.holds_a_stop(place) && self.state.halts.is_empty();
-        if self.is_frozen(place) && !has_stopped && (flow == Flow::Frozen || failure.is_some()) {
-            return Ok(Some(Flow::Frozen));
-        }
-        let (summary, output) = self.gather(place)?;
-        if let Some((error, detail)) = failure {
-            self.produce(place, &summary, output);
-            self.fault(place, Origin::Child, &error, detail);
-        } else if has_stopped {
-            self.produce(place, "Stopped early", output);
-            return Ok(Some(self.complete(place)));
-        } else {
-            self.produce_under_contract(place, &summary, output);
-        }
-        Ok(None)
-    }
-
-    fn failure_inside(&self, group: &Address) -> Option<(String, Option<String>)> {
-        let mut failures = self.state.failures_inside(group);
-        let (at, node) = failures.next()?;
-        let more = match failures.count() {
-            0 => String::new(),
-            others => format!(" (and {})", count(others, "other failure")),
-        };
-        Some((format!("{at}{more}: {}", node.summary), node.detail.clone()))
-    }
-
-    pub(super) fn completed_output(&self, at: &Address) -> Option<&Output> {
-        self.state
-            .nodes
-            .get(at)
-            .filter(|node| node.outcome == Some(Outcome::Completed))
-            .and_then(Node::value)
-    }
-
-    fn gather(&self, place: &Rc<Place<'a>>) -> Result<(String, Option<Output>)> {
-        if let Some(each) = self.view().each(&place.address).filter(|_| place.is_loop()) {
-            return Ok((
-                count(each.items.count, "item"),
-                Some(self.gather_items(&place.address, each)?),
-            ));
-        }
-        let steps = place.step.body.children().0.iter();
-        let outputs = steps.map(|step| {
-            (Some(&*step.name), self.completed_output(&place.address.child(&step.name)))
-        });
-        let output = match place.step.body {
-            Body::Parallel(_) => Some(Output::gather(self.store, &outputs.collect::<Vec<_>>())?),
-            _ => outputs.rev().find_map(|(_, output)| output.cloned()),
-        };
-        Ok((NO_SUMMARY.into(), output))
-    }
-
-    pub(super) fn skip_by_guard(
-        &mut self,
-        place: &Place,
-        reason: &str,
-        detail: Option<String>,
-        stops: bool,
-    ) {
-        let outcome =
-            Outcome::Skipped { blocked: false, provisional: self.follows_a_failure(place) };
-        self.skip(place, reason, detail, outcome, stops);
-    }
-
-    pub(super) fn skip_as_blocked(&mut self, place: &Place, reason: &str) {
-        let outcome =
-            Outcome::Skipped { blocked: true, provisional: self.follows_a_failure(place) };
-        self.skip(place, reason, None, outcome, false);
-    }
-
-    pub(super) fn skip_by_user(&mut self, place: &Place, reason: &str, detail: Option<String>) {
-        self.skip(
-            place,
-            reason,
-            detail,
-            Outcome::Skipped { blocked: false, provisional: false },
-            false,
-        );
-    }
-
-    fn skip(
-        &mut self,
-        place: &Place,
-        reason: &str,
-        detail: Option<String>,
-        outcome: Outcome,
-        stops: bool,
-    ) {
-        let (at, reason) = (place.address.clone(), one_line(reason, SUMMARY_BYTES));
-        self.emit(Event::Excused { at: at.clone(), reason: reason.clone(), detail });
-        self.effects.notices.push(Notice::Skipped { at: at.clone(), reason });
-        self.emit(Event::Finished { at, outcome, stops });
-    }
-
-    /// Whether a step that this one can see has failed. Other items of a loop are out of its sight.
-    fn follows_a_failure(&self, place: &Place) -> bool {
-        self.state.nodes.iter().any(|(at, node)| {
-            node.is_failure() && at.item_index().is_none() && at.parent().is_above(&place.address)
-        })
     }
 }
 

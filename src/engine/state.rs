@@ -1,12 +1,13 @@
 //! What the events so far add up to. Applying one needs no pipeline and cannot fail.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
-use super::event::is_default;
-use super::output::{Blob, ItemList, Output};
+use super::address::Moves;
+use super::node::{Each, Gate, Node, Stage};
+use super::parts::Cursors;
 use super::{Address, Ending, Event, Halt, Origin, Outcome, Start, Ticket, Work};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,8 @@ pub struct State {
     pub updated_at: u64,
     /// Steps and items that have begun. A finished item is folded into its step's `each`.
     pub nodes: BTreeMap<Address, Node>,
+    /// An index of `nodes`: each step that is a failure, after the address of its group.
+    failed_steps: BTreeSet<(Address, Address)>,
     pub tickets: BTreeMap<u32, Ticket>,
     pub last_ticket: u32,
     pub halts: Vec<Halt>,
@@ -25,108 +28,11 @@ pub struct State {
     /// Nothing has been answered or has finished running since the last resume.
     pub is_just_resumed: bool,
     pub ending: Option<Ending>,
-    /// Keep the nodes of finished items too, for a report.
+    /// Keep the nodes of finished items too, for a report. Such a state is not to be resumed.
     #[serde(skip)]
     pub keeps_items: bool,
-    /// How many steps of a sequence need no second look, by the address of its first step.
     #[serde(skip)]
-    pub(super) cursors: HashMap<Address, usize>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Node {
-    pub outcome: Option<Outcome>,
-    pub stage: Stage,
-    #[serde(skip_serializing_if = "is_default")]
-    pub gate: Gate,
-    #[serde(skip_serializing_if = "is_default")]
-    pub retries: u32,
-    pub began_at: u64,
-    pub ended_at: Option<u64>,
-    /// The result, the error, or the reason for the skip.
-    pub summary: String,
-    #[serde(skip_serializing_if = "is_default")]
-    pub detail: Option<String>,
-    /// Why the last attempt failed.
-    #[serde(skip_serializing_if = "is_default")]
-    pub feedback: Option<String>,
-    pub output: Option<Output>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub each: Option<Box<Each>>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub stops: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Stage {
-    #[default]
-    Working,
-    Produced,
-    Verified,
-    Faulted(Origin),
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Gate {
-    #[default]
-    Closed,
-    Passed,
-    /// Passed before this attempt or resume, which `confirm: true` does not accept.
-    Expired,
-}
-
-/// The progress of a `foreach`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Each {
-    pub items: ItemList,
-    pub begun: usize,
-    /// Items that still have a node: unfinished, failed, or needed by a later `--retry`.
-    pub live: BTreeSet<usize>,
-    pub outputs: Vec<(usize, Option<Output>)>,
-    pub archives: Vec<Blob>,
-}
-
-impl Node {
-    pub fn attempt(&self) -> u32 {
-        self.retries.saturating_add(1)
-    }
-
-    pub fn is_failure(&self) -> bool {
-        self.outcome == Some(Outcome::Failed { expected: false })
-    }
-
-    /// Whether failures inside this node are no concern of the steps around it.
-    pub(super) fn is_sealed(&self) -> bool {
-        matches!(self.outcome, Some(Outcome::Skipped { .. } | Outcome::Failed { expected: true }))
-    }
-
-    /// The output that later steps may use. A failed group has one, with null for each failure.
-    pub fn value(&self) -> Option<&Output> {
-        let is_usable = match self.outcome {
-            Some(Outcome::Skipped { .. }) => false,
-            _ => !matches!(self.stage, Stage::Faulted(origin) if origin != Origin::Child),
-        };
-        self.output.as_ref().filter(|_| is_usable)
-    }
-
-    fn pass_gate(&mut self) {
-        if self.gate == Gate::Closed {
-            self.gate = Gate::Passed;
-        }
-    }
-
-    fn expire_gate(&mut self) {
-        if self.gate == Gate::Passed {
-            self.gate = Gate::Expired;
-        }
-    }
-
-    fn restart(&mut self, retries: u32) {
-        (self.outcome, self.ended_at, self.output, self.detail) = (None, None, None, None);
-        (self.stage, self.retries, self.stops) = (Stage::Working, retries, false);
-        self.expire_gate();
-    }
+    pub(super) cursors: Cursors,
 }
 
 impl State {
@@ -154,6 +60,16 @@ impl State {
                 && node.stage != Stage::Faulted(Origin::Child)
                 && !between.any(|ancestor| self.nodes.get(&ancestor).is_some_and(Node::is_sealed))
         })
+    }
+
+    /// Whether one of the steps directly inside `group` is a failure.
+    pub(super) fn has_failed_step_in(&self, group: Address) -> bool {
+        let first = (group, Address::ROOT);
+        self.failed_steps.range(&first..).next().is_some_and(|(group, _)| *group == first.0)
+    }
+
+    pub(super) fn has_nodes_inside(&self, at: &Address) -> bool {
+        self.inside(at).next().is_some()
     }
 
     pub(super) fn has_ticket(&self, at: &Address) -> bool {
@@ -194,7 +110,7 @@ impl State {
             }),
             Event::Retried(at) => {
                 self.forget_inside(&at);
-                self.cursors.clear();
+                self.cursors.forget_within(&at);
                 self.change(&at, |node| {
                     let detail = node.detail.iter().flat_map(|detail| ["\n", detail]);
                     node.feedback = Some([&*node.summary].into_iter().chain(detail).collect());
@@ -219,12 +135,14 @@ impl State {
                 self.relocate(&moves.into_iter().collect());
             }
             Event::Reset(at) => {
+                self.cursors = Cursors::default();
                 self.forget_inside(&at);
-                if self.nodes.remove(&at).is_some() && at.item_index().is_some() {
+                if self.forget(&at) && at.item_index().is_some() {
                     self.begin(at, now);
                 }
             }
-            Event::Reopened(at) => self.change(&at, |node| node.restart(0)),
+            Event::Reopened(at) => self.change_outcome(&at, |node| node.restart(0)),
+            Event::Reentered(at) => self.change_outcome(&at, |node| node.restart(node.retries)),
             Event::Cancelled => self.cancelled = true,
             Event::Ended(ending) => {
                 self.take_up();
@@ -236,6 +154,20 @@ impl State {
     fn change(&mut self, at: &Address, change: impl FnOnce(&mut Node)) {
         if let Some(node) = self.nodes.get_mut(at) {
             change(node);
+        }
+    }
+
+    fn change_outcome(&mut self, at: &Address, change: impl FnOnce(&mut Node)) {
+        self.change(at, change);
+        self.index(at);
+    }
+
+    fn index(&mut self, at: &Address) {
+        let entry = || (at.parent(), at.clone());
+        if at.item_index().is_none() && self.nodes.get(at).is_some_and(Node::is_failure) {
+            self.failed_steps.insert(entry());
+        } else if !self.failed_steps.is_empty() {
+            self.failed_steps.remove(&entry());
         }
     }
 
@@ -260,7 +192,8 @@ impl State {
     }
 
     fn finish(&mut self, at: &Address, outcome: Outcome, stops: bool, now: u64) {
-        self.change(at, |node| {
+        self.cursors.forget_within(at);
+        self.change_outcome(at, |node| {
             (node.outcome, node.stops, node.ended_at) = (Some(outcome), stops, Some(now));
             if outcome == Outcome::Completed {
                 node.feedback = None;
@@ -270,11 +203,9 @@ impl State {
             }
         });
         let Some(index) = at.item_index() else { return };
-        let is_provisional =
-            |node: &Node| matches!(node.outcome, Some(Outcome::Skipped { provisional: true, .. }));
         let is_needed = stops
             || matches!(outcome, Outcome::Failed { .. })
-            || self.inside(at).any(|(_, node)| is_provisional(node));
+            || self.inside(at).any(|(_, node)| node.is_provisional());
         if is_needed {
             return;
         }
@@ -285,23 +216,34 @@ impl State {
         });
         if !self.keeps_items {
             self.forget_inside(at);
-            self.nodes.remove(at);
+            self.forget(at);
         }
+    }
+
+    fn forget(&mut self, at: &Address) -> bool {
+        let was_known = self.nodes.remove(at).is_some();
+        self.index(at);
+        was_known
     }
 
     fn forget_inside(&mut self, at: &Address) {
         let inside: Vec<_> = self.inside(at).map(|(address, _)| address.clone()).collect();
         for address in inside {
-            self.nodes.remove(&address);
+            self.forget(&address);
         }
     }
 
-    fn relocate(&mut self, moves: &HashMap<Address, Option<Address>>) {
-        let moved = |at: Address| moves.get(&at).cloned().unwrap_or(Some(at));
-        let nodes = std::mem::take(&mut self.nodes).into_iter();
-        self.nodes = nodes.filter_map(|(at, node)| Some((moved(at)?, node))).collect();
-        let stays = |at: &mut Address| moved(at.clone()).map(|to| *at = to).is_some();
-        self.halts.retain_mut(|halt| stays(&mut halt.at));
-        self.tickets.retain(|_, ticket| stays(&mut ticket.at));
+    fn relocate(&mut self, moves: &Moves) {
+        self.failed_steps.clear();
+        for (at, node) in std::mem::take(&mut self.nodes) {
+            let Some(at) = at.after(moves) else { continue };
+            self.nodes.insert(at.clone(), node);
+            self.index(&at);
+        }
+        // Those of a removed step stay, so that `--skip` does not fall on some other step.
+        let halts = self.halts.iter_mut().map(|halt| &mut halt.at);
+        for at in halts.chain(self.tickets.values_mut().map(|ticket| &mut ticket.at)) {
+            *at = at.after(moves).unwrap_or_else(|| at.clone());
+        }
     }
 }

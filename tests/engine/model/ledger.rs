@@ -1,0 +1,222 @@
+//! What the oracle knows of each step, and what the rules of the language make of that.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::plan::{Body, Level, Plan, Step, When, is_within, join};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    Completed,
+    Failed { expected: bool },
+    Skipped(Excuse),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Excuse {
+    Guard,
+    NoItems,
+    Dependency,
+    User,
+}
+
+/// One step or item. The facts of its current attempt come from what the test itself answered.
+#[derive(Clone, Debug, Default)]
+pub struct Entry {
+    pub end: Option<End>,
+    pub stops: bool,
+    pub retries: u32,
+    pub items: Option<usize>,
+    pub is_past_guard: bool,
+    pub is_approved: bool,
+    pub is_worked: bool,
+    pub is_verified: bool,
+    pub has_fault: bool,
+    /// Its command was cut off, and no resume has asked for it since.
+    pub is_cut_off: bool,
+    /// Its `verify` could not start.
+    pub is_unchecked: bool,
+    /// Its gate was answered with `fail`.
+    pub is_refused: bool,
+    /// It ended before the last resume.
+    pub is_old: bool,
+    pub excuse: Option<Excuse>,
+}
+
+#[derive(Default)]
+pub struct Ledger(pub BTreeMap<String, Entry>);
+
+impl Entry {
+    pub fn begin_attempt(&mut self, retries: u32) {
+        *self = Self {
+            retries,
+            items: self.items,
+            is_past_guard: self.is_past_guard,
+            ..Self::default()
+        };
+    }
+
+    pub fn is_failure(&self) -> bool {
+        self.end == Some(End::Failed { expected: false })
+    }
+}
+
+/// The innermost stated error mode. `finally` steps all run.
+pub fn continues(levels: &[Level]) -> bool {
+    let stated = levels.iter().rev().find_map(|level| {
+        let of_file = if level.in_finally { Some(true) } else { level.file.continues };
+        level.step.continues.or(of_file.filter(|_| level.is_top_of_file))
+    });
+    stated == Some(true)
+}
+
+fn path_to<'p>(steps: &'p [Step], name: &str) -> Option<Vec<&'p Step>> {
+    steps.iter().find_map(|step| {
+        let rest = if step.name == name { Vec::new() } else { path_to(&step.children, name)? };
+        Some([vec![step], rest].concat())
+    })
+}
+
+/// The addresses from the top of the file down to the named step, as seen from the last level.
+fn way_to(levels: &[Level], name: &str) -> Vec<String> {
+    let top = levels.iter().rfind(|level| level.is_top_of_file).unwrap();
+    let path = path_to(&top.file.steps, name).or_else(|| path_to(&top.file.finally, name));
+    let mut at = top.parent.clone();
+    let way = path.unwrap().into_iter().map(|step| {
+        let whole = join(&at, &step.name);
+        at = levels.iter().find(|level| level.whole == whole).map_or(whole, |own| own.at.clone());
+        at.clone()
+    });
+    way.collect()
+}
+
+impl Ledger {
+    pub fn entry(&mut self, at: &str) -> &mut Entry {
+        self.0.get_mut(at).unwrap_or_else(|| panic!("{at} has not begun"))
+    }
+
+    pub fn end(&self, at: &str) -> Option<End> {
+        self.0.get(at)?.end
+    }
+
+    pub fn stops(&self, at: &str) -> bool {
+        self.0.get(at).is_some_and(|entry| entry.stops)
+    }
+
+    pub fn inside(&self, scope: &str) -> impl Iterator<Item = (&String, &Entry)> {
+        self.0.iter().filter(move |(at, _)| *at != scope && is_within(at, scope))
+    }
+
+    pub fn forget_inside(&mut self, scope: &str) {
+        self.0.retain(|at, _| at == scope || !is_within(at, scope));
+    }
+
+    /// Whether something inside has failed that nobody expected, or has waved through since.
+    pub fn has_failure_inside(&self, scope: &str) -> bool {
+        let excuses = |entry: &Entry| {
+            matches!(entry.end, Some(End::Skipped(_) | End::Failed { expected: true }))
+        };
+        self.inside(scope).any(|(at, entry)| {
+            let mut groups = self.inside(scope).filter(|(group, _)| is_within(at, group));
+            entry.is_failure() && !groups.any(|(_, group)| excuses(group))
+        })
+    }
+
+    /// The addresses directly inside the last level: items, or steps and then `finally` steps.
+    pub fn parts(&self, plan: &Plan, level: &Level) -> (Vec<String>, Vec<String>) {
+        if level.is_loop() {
+            let numbers = 1..=self.0[&level.at].items.unwrap_or(0);
+            return (numbers.map(|number| format!("{}[{number}]", level.at)).collect(), Vec::new());
+        }
+        let (steps, finally) = plan.inside(level.step);
+        (addresses(&level.at, steps), addresses(&level.at, finally))
+    }
+
+    /// Whether all of these have ended, up to one that stops its file.
+    pub fn are_over(&self, parts: &[String]) -> bool {
+        let unfinished = parts.iter().find(|at| self.end(at).is_none() || self.stops(at));
+        unfinished.is_none_or(|at| self.stops(at))
+    }
+
+    /// The group that absorbs a halting failure, by another attempt or by expecting it.
+    pub fn catcher(&self, levels: &[Level]) -> Option<String> {
+        let groups = levels[..levels.len() - 1].iter();
+        let mut catchers = groups.filter(|group| {
+            group.step.continues == Some(true) || self.0[&group.at].retries + 1 < group.attempts()
+        });
+        catchers.next_back().map(|group| group.at.clone())
+    }
+
+    /// Groups in which a halting failure lets nothing new open. An old one may be out of the run's
+    /// sight, behind a gate or a new step.
+    pub fn doomed(&self, plan: &Plan, counts_old: bool) -> Vec<String> {
+        let failures = self.0.iter().filter(|(_, e)| e.is_failure() && (counts_old || !e.is_old));
+        let failures = failures.map(|(at, _)| plan.levels(at)).filter(|failure| {
+            let is_running = |group: &Level| self.0.get(&group.at).is_some_and(|e| e.end.is_none());
+            let groups = failure[..failure.len() - 1].iter();
+            !continues(failure) && groups.clone().all(is_running)
+        });
+        failures.filter_map(|failure| self.catcher(&failure)).collect()
+    }
+
+    /// Whether a step that comes before this one in its list has stopped their file.
+    pub fn is_after_a_stop(&self, level: &Level) -> bool {
+        let earlier = addresses(&level.parent, level.earlier);
+        !level.in_finally && !level.in_parallel && earlier.iter().any(|at| self.stops(at))
+    }
+
+    /// Why the last level's step is to be skipped as it begins, or `Err` if its guard makes no sense.
+    pub fn excuse(&self, levels: &[Level]) -> Result<Option<Excuse>, ()> {
+        let step = levels.last().unwrap().step;
+        // A step that never ran shares the fate of the group that kept it from running.
+        let fate = |name| way_to(levels, name).iter().rev().find_map(|at| self.end(at));
+        if let Some(End::Failed { .. } | End::Skipped(Excuse::Dependency)) =
+            step.depends_on.as_deref().and_then(fate)
+        {
+            return Ok(Some(Excuse::Dependency));
+        }
+        let holds = match &step.when {
+            None => true,
+            Some(When::Fixed(holds)) => *holds,
+            Some(When::Nonsense) => return Err(()),
+            Some(When::Status(name, word)) => {
+                match self.end(way_to(levels, name).last().unwrap()) {
+                    Some(End::Completed) => *word == "completed",
+                    Some(End::Failed { .. }) => *word == "failed",
+                    Some(End::Skipped(_)) => *word == "skipped",
+                    None => false,
+                }
+            }
+        };
+        Ok((!holds).then_some(Excuse::Guard))
+    }
+
+    /// Whether a step inside the last level has ended the file that both are in.
+    pub fn holds_a_stop(&self, plan: &Plan, level: &Level) -> bool {
+        let is_other_file = matches!(level.step.body, Body::Call(_));
+        let parts = self.parts(plan, level).0;
+        let first = parts.iter().find(|at| self.end(at).is_none() || self.stops(at));
+        !is_other_file && first.is_some_and(|at| self.stops(at))
+    }
+
+    /// Steps are matched by name. Returns where each address has gone.
+    pub fn carry_over(&mut self, old: &Plan, new: &Plan) -> HashMap<String, String> {
+        let homes: HashMap<_, _> = new.addresses().into_iter().map(|(at, id)| (id, at)).collect();
+        let moves = old.addresses().into_iter();
+        let moves: HashMap<_, _> =
+            moves.filter_map(|(at, id)| Some((at, homes.get(&id)?.clone()))).collect();
+        let entries = std::mem::take(&mut self.0).into_iter();
+        self.0 = entries.filter_map(|(at, entry)| Some((moves.get(&at)?.clone(), entry))).collect();
+        moves
+    }
+}
+
+pub fn addresses(parent: &str, steps: &[Step]) -> Vec<String> {
+    steps.iter().map(|step| join(parent, &step.name)).collect()
+}
+
+/// Whether some sequence has the first step before the second.
+pub fn precedes(first: &[Level], second: &[Level]) -> bool {
+    let order = |level: &Level| (level.in_finally, level.earlier.len());
+    let fork = first.iter().zip(second).find(|(first, second)| first.at != second.at);
+    fork.is_some_and(|(first, second)| !first.in_parallel && order(first) < order(second))
+}
