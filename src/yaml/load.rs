@@ -45,8 +45,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
     if text.len() > limits::FILE_BYTES && !malformed {
         return Err(too_large(Position::START, "as UTF-8, the file"));
     }
+    // YAML reads all three as line ends, and line numbers must agree with it.
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let Some(bad) = text.find(if malformed { '\u{fffd}' } else { '\0' }) else {
-        return Ok(text.into_owned());
+        return Ok(text);
     };
     let line = narrow(text[..bad].matches('\n').count() + 1);
     let at = Position { line, ..Position::START };

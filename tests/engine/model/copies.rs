@@ -53,7 +53,7 @@ impl Copies {
             "a replay has another future"
         );
         let is_resume = effects.events.iter().any(|event| matches!(event, Event::Resumed(_)));
-        if !is_resume || live.cancelled > self.live.cancelled {
+        if !is_resume || (live.cancelled && !self.live.cancelled) {
             let of_whole = call(&mut self.whole.clone()).unwrap().1;
             assert_eq!(effects.events, of_whole.events, "kept items change the future");
         }

@@ -25,11 +25,3 @@ fn random_runs_keep_the_rules() {
     }
     println!("{cases} cases: {tally:#?}");
 }
-#[test]
-#[ignore]
-fn survey() {
-    let first = setting("MODEL_SEED").unwrap_or(0);
-    for seed in first..first + setting("MODEL_CASES").unwrap() {
-        if std::panic::catch_unwind(|| case::play(seed, &mut BTreeMap::new())).is_err() {}
-    }
-} // SURVEY
