@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_yaml::Value as Yaml;
 
-use crate::support::{HELPER, Project, REPOSITORY, Reply, has};
+use crate::support::{HELPER, Project, REPOSITORY, Reply, files_under, has};
 
 /// Succeeds at any task, and gives the output that the docs' one contract asks for.
 const AGENT: &str = r#"echo '## 1.4.0' >> CHANGELOG.md; echo '{"status":"done","summary":"ok","output":{"score":9}}'"#;
@@ -106,4 +106,35 @@ fn the_matrix_gives_each_file_to_one_job() {
         project.ok(&["output", "scripts", "files"])
     });
     assert_eq!(shares, ["c.sh\n", "a.sh\nd.sh\n", "b.sh\n"]);
+}
+
+fn pages() -> Vec<String> {
+    let in_folder = |folder: &'static str| {
+        let files = files_under(&Path::new(REPOSITORY).join(folder)).into_keys();
+        files.map(move |file| format!("{folder}/{}", file.display()))
+    };
+    let pages = in_folder("docs").chain(in_folder("commands")).filter(|page| page.ends_with(".md"));
+    pages.chain(["README.md", "CHANGELOG.md"].map(String::from)).collect()
+}
+
+/// As GitHub makes it.
+fn anchor(heading: &str) -> String {
+    let words = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+    words.replace(|letter: char| !letter.is_alphanumeric() && letter != '-', "")
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    for page in pages() {
+        let text = read(&page);
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.starts_with("https:")) {
+            let (file, part) = link.split_once('#').unwrap_or((link, ""));
+            let here = Path::new(REPOSITORY).join(&page);
+            let target = if file.is_empty() { here } else { here.with_file_name(file) };
+            let linked = fs::read_to_string(target).unwrap_or_else(|_| panic!("{page}: {link}"));
+            let mut anchors = linked.lines().filter(|line| line.starts_with('#')).map(anchor);
+            assert!(part.is_empty() || anchors.any(|found| found == part), "{page}: {link}");
+        }
+    }
 }

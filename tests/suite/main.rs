@@ -14,6 +14,7 @@ mod hooks;
 mod journal;
 mod layout;
 mod limits;
+mod older_runs;
 mod races;
 mod reports;
 mod resume;
