@@ -8,7 +8,7 @@ use super::{Address, Blob, Engine, Event, Grant, HaltCause, Origin, Output, Tick
 use crate::definition::Command;
 use crate::expr::to_text;
 use crate::limits;
-use crate::text::{duration, one_line};
+use crate::text::{duration, one_line, uncoloured};
 
 #[derive(Debug)]
 pub struct Job {
@@ -106,12 +106,13 @@ impl<'a> View<'a> {
         let budget = DETAIL_BYTES / streams.clone().count().max(1);
         let ends: Vec<_> = streams.filter_map(|blob| blob.tail(self.store, budget).ok()).collect();
         let detail = ends.iter().map(|end| end.trim_end()).collect::<Vec<_>>().join("\n");
-        match detail.lines().rfind(|line| !line.trim().is_empty()) {
-            None => (result.exit.describe(), None),
-            Some(last) => {
-                (format!("{}: {}", result.exit.describe(), one_line(last, 160)), Some(detail))
-            }
-        }
+        let detail = uncoloured(&detail);
+        let last = detail.lines().rfind(|line| line.contains(char::is_alphanumeric));
+        let error = match last.map(|line| line.trim_matches(['=', ' '])) {
+            Some(last) => format!("{}: {}", result.exit.describe(), one_line(last, 160)),
+            None => result.exit.describe(),
+        };
+        (error, Some(detail).filter(|detail| !detail.trim().is_empty()))
     }
 }
 

@@ -117,7 +117,12 @@ impl Blob {
 
     pub fn tail(&self, store: &dyn Store, budget: usize) -> io::Result<String> {
         let bytes = self.range(store, self.size().saturating_sub(budget as u64 + 4), budget + 4)?;
-        Ok(text::tail(&String::from_utf8_lossy(&bytes), budget).into())
+        let text = String::from_utf8_lossy(&bytes);
+        let end = text::tail(&text, budget);
+        let is_cut = end.len() < text.len();
+        let whole_lines =
+            end.split_once('\n').filter(|(_, rest)| is_cut && rest.len() > end.len() / 2);
+        Ok(whole_lines.map_or(end, |(_, rest)| rest).into())
     }
 
     pub fn excerpt(&self, store: &dyn Store, budget: usize) -> io::Result<Excerpt> {

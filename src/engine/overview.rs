@@ -1,11 +1,12 @@
 //! Where a run stands, as its screens and its state file tell it.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::place::{List, Place};
 use super::{Address, Ending, HaltCause, Node, Outcome, State, View};
 use crate::error::Error;
-use crate::text::one_line;
+use crate::text::{brief, one_line};
 
 const DESCRIPTION_BYTES: usize = 400;
 
@@ -109,14 +110,18 @@ impl<'a> View<'a> {
 
     pub(super) fn heading_of(&self, place: &Place) -> Heading {
         let top = place.lineage().last().unwrap_or(place);
+        let values = self.values(place);
+        let mut description = one_line(&place.step.description.preview(&values), DESCRIPTION_BYTES);
+        if let Some(Ok(Value::String(item))) = place.item.and_then(|_| values.item())
+            && !description.contains(&item)
+        {
+            description = format!("{description}: {}", brief(&item));
+        }
         Heading {
             at: place.address.clone(),
             number: (!top.list.is_finally).then_some(top.index + 1),
             total: self.pipeline.steps.len(),
-            description: one_line(
-                &place.step.description.preview(&self.values(place)),
-                DESCRIPTION_BYTES,
-            ),
+            description,
         }
     }
 

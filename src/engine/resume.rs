@@ -87,7 +87,7 @@ impl<'a> Engine<'a> {
                 self.state.nodes.get(point).is_some_and(|node| node.outcome.is_none());
             match locate(self.pipeline, point) {
                 Some(place) if skips && is_unfinished => {
-                    self.skip_by_user(&place, "Skipped by the user", None)
+                    self.skip_by_user(&place, "The user chose Skip", None)
                 }
                 _ => self.take_up_failures(point, skips),
             }
@@ -175,7 +175,7 @@ impl<'a> Engine<'a> {
             if node.is_failure() && node.stage == Stage::Faulted(Origin::Child) {
                 self.reopen(&at, attempts);
             } else if node.is_failure() && skips {
-                let reason = "Skipped by the user after it failed";
+                let reason = "The user chose Skip after it failed";
                 self.skip_by_user(&place, reason, Some(node.summary));
             } else {
                 self.reset(&at);

@@ -78,12 +78,10 @@ impl<'a> Engine<'a> {
         let until = modifiers.until.as_ref().filter(|_| !place.is_loop());
         match until.map(|until| (until, until.holds(&self.view().values(place)))) {
             Some((until, Ok(false))) => {
-                self.fault(
-                    place,
-                    Origin::Check,
-                    &format!("until is not met: {}", until.source),
-                    None,
-                );
+                let values = Vec::from_iter(until.explain(&self.view().values(place)).take(8));
+                let detail = Some(values.join("\n")).filter(|detail| !detail.is_empty());
+                let error = format!("until is not met: {}", until.source);
+                self.fault(place, Origin::Check, &error, detail);
             }
             Some((_, Err(why))) => {
                 self.fault(place, Origin::Definition, &format!("until: {why}"), None)

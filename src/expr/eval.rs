@@ -45,6 +45,13 @@ impl Expression {
     pub fn holds(&self, scope: &dyn Scope) -> Result<bool, Failure> {
         holds(&self.tree, scope)
     }
+
+    /// A line for each path that has a value, which says what it is.
+    pub fn explain(&self, scope: &dyn Scope) -> impl Iterator<Item = String> {
+        self.paths().into_iter().filter_map(|path| {
+            Some(format!("{} is {}", brief(&path.source), describe(&follow(path, scope).ok()?)))
+        })
+    }
 }
 
 fn describe(value: &Value) -> String {

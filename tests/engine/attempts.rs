@@ -52,7 +52,9 @@ fn a_groups_until_sees_the_latest_round() {
     let mut run = Run::start(ROUNDS);
     let action = run.done("g/fix").gives("g/judge", "bad").is_at("g/fix").action("g/fix");
     assert_eq!(action.text, "Round 2");
-    assert_has(&action.feedback.unwrap(), "until is not met");
+    let feedback = action.feedback.unwrap();
+    assert_has(&feedback, "until is not met");
+    assert_has(&feedback, "steps.judge.output is the text \"bad\"");
     run.done("g/fix").gives("g/judge", "good").is_at("completed");
 }
 

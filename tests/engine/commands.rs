@@ -111,3 +111,15 @@ fn a_command_that_was_cut_off_halts_the_run_whatever_its_attempts_and_error_mode
     cut_off().retry().is_at("run a");
     cut_off().resume_skipping().is_at("b");
 }
+
+#[test]
+fn a_failure_is_named_by_its_last_words_and_shown_from_the_start_of_a_line() {
+    let mut run = Run::start("steps: [{name: a, run: x}]");
+    let printed = "a line of a test\n".repeat(500) + "\x1b[31m=== 1 failed ===\x1b[0m\n------\n";
+    assert_eq!(
+        run.exits("a", Exit::Status(1), printed.as_bytes()).error("a"),
+        "exit status 1: 1 failed"
+    );
+    let detail = run.view().state.nodes["a"].detail.clone().unwrap();
+    assert!(detail.starts_with("a line of") && detail.ends_with("\n=== 1 failed ===\n------"));
+}

@@ -139,3 +139,12 @@ fn a_step_in_a_loop_sees_its_own_items_steps() {
     run.gives("l[1]/a", "one").gives("l[2]/a", "two");
     assert_eq!([run.action("l[1]/b[1]").text, run.action("l[2]/b[1]").text], ["x! one", "y! two"]);
 }
+
+#[test]
+fn an_items_heading_names_the_item_once() {
+    for (description, shown) in [("Review", "Review: a.rs"), ("Read {{ item }}", "Read a.rs")] {
+        let step = format!("name: a, description: '{description}', foreach: [a.rs], prompt: p");
+        let run = Run::start(&format!("steps: [{{{step}}}]"));
+        assert_eq!(run.action("a[1]").heading.description, shown);
+    }
+}

@@ -40,7 +40,7 @@ fn no_number_of_resumes_redoes_a_finished_step() {
 fn a_skip_passes_the_failed_step_and_keeps_its_error() {
     let mut run = Run::start(THREE);
     run.fail("a").resume_skipping().is_at("b");
-    assert_eq!(run.reason("a"), "Skipped by the user after it failed");
+    assert_eq!(run.reason("a"), "The user chose Skip after it failed");
     assert_eq!(run.state.nodes["a"].detail.as_deref(), Some("it broke"));
     run.done("b").done("c").is_at("completed");
 }

@@ -192,14 +192,18 @@ fn a_gigabyte_of_output_takes_little_memory_and_a_small_reply() {
         "steps:
   - { name: a, description: A, run: head -c 1000000000 < <(yes a line of output) }
   - { name: count, description: Count, input: a, run: wc -c }
-  - { name: peak, description: Peak, run: 'awk \"/VmHWM/ { print \\$2 }\" /proc/$PPID/status' }
+  - { name: peak, description: Peak, run: cat /proc/$PPID/status }
   - { name: b, description: B, input: a, prompt: Read it }",
     );
     let reply = project.ok(&["--exec", "start", "p"]);
     assert!(reply.len() < 8000, "{} bytes", reply.len());
     assert_eq!(project.ok(&["output", "p", "count"]).trim(), "1000000000");
-    let peak_kb: u32 = project.ok(&["output", "p", "peak"]).trim().parse().unwrap();
-    assert!(peak_kb < 20_000, "{peak_kb} KB");
+    let status = project.ok(&["output", "p", "peak"]);
+    let kb = |field: &str| -> u32 {
+        status.split_whitespace().skip_while(|word| *word != field).nth(1).unwrap().parse().unwrap()
+    };
+    // Less the pages of the binary itself, which a debug build has many more of.
+    assert!(kb("VmHWM:") - kb("RssFile:") < 8000, "{status}");
 }
 
 #[test]
