@@ -38,7 +38,7 @@ const WORKS: [Work; 9] = [
             project
         },
         perform: |project, count| {
-            vec![project.helper(&["report"]).saying(&format!("step-{count}"))]
+            vec![project.helper(&["report"]).saying(&format!("All {count} steps"))]
         },
     },
     Work {
