@@ -91,7 +91,7 @@ for (const text of hostile) {
 
 test("the report of a long run fits a comment, and keeps its failures and its outer steps", async (t) => {
   const project = new Project(t);
-  const noisy = `test -e "$ITEM.$N" || { touch "$ITEM.$N"; echo '${"@|".repeat(200)}' >&2; exit 1; }`;
+  const noisy = `test -e "$ITEM.$N" || { touch "$ITEM.$N"; echo '${"@a|".repeat(200)}' >&2; exit 1; }`;
   const foreach = Array.from({ length: 20 }, (_, index) => `item-${index}`);
   const loops = ["a", "b", "c", "d"].map((name) => ({ ...command(name, noisy), foreach, env: { N: name }, attempts: 2 }));
   write(project, { steps: [...loops, { name: "last", description: "Last", steps: [command("broken", "false")] }, command("after")] });

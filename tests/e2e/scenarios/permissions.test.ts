@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { claude } from "../agents/claude.ts";
 import { codex } from "../agents/codex.ts";
@@ -76,7 +76,8 @@ describe("Codex's sandbox", () => {
     const project = await Project.for(t, [codex]);
     writePlan(project, think, touch);
     delete project.env.PIPELINE_HELPER;
-    project.env.PATH = [project.home, project.env.PATH].join(delimiter);
+    // Codex starts a login shell, which sets PATH anew.
+    project.write(join(project.home, ".profile"), 'PATH="$HOME:$PATH"\n');
     assert.match(await converse(project, codex, "plan"), /approve one call outside the sandbox/);
     symlinkSync(helper, join(project.home, "pipeline-helper"));
     assert.match(await converse(project, codex, "plan"), /\[Pipeline Complete\]/);
