@@ -22,7 +22,5 @@ pub const PATHS: usize = 1000;
 /// Keys and values in an output that is read as JSON.
 pub const JSON_VALUES: usize = 2_000_000;
 pub const SCHEMA_VALUES: usize = 10_000;
-/// A schema's `pattern`, once it is compiled.
-pub const PATTERN_BYTES: usize = 2 << 20;
 /// Nested loops whose steps are all skipped would otherwise spin for years within one call.
 pub const EVENTS_WITHOUT_WORK: usize = 1_000_000;

@@ -1,6 +1,6 @@
 //! Holds an output against its `output:` schema. A schema is never fetched from anywhere.
 
-use jsonschema::{PatternOptions, ValidationError, Validator};
+use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
 use crate::limits;
@@ -11,9 +11,10 @@ const MOST_REASONS: usize = 8;
 const SHORT_OUTPUT_BYTES: usize = 100_000;
 const MOST_FORKS: f64 = 50_000.0;
 
+/// The crate is built without the features that fetch. Its options are generic, so to use them would
+/// compile all of it again in this crate, and add a fifth to the first build.
 pub(super) fn compile(schema: &Value) -> Result<Validator, ValidationError<'static>> {
-    let patterns = PatternOptions::fancy_regex().size_limit(limits::PATTERN_BYTES);
-    jsonschema::options().offline().with_pattern_options(patterns).build(schema)
+    jsonschema::validator_for(schema)
 }
 
 /// Refuses JSON whose tree would not fit in memory: a value takes up to 300 times its text.

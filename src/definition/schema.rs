@@ -1,5 +1,6 @@
 //! Reads the JSON Schema of a step's `output`.
 
+use jsonschema::error::ValidationErrorKind;
 use serde_json::Value;
 
 use super::contract;
@@ -11,6 +12,9 @@ use crate::yaml::Node;
 #[rustfmt::skip]
 const CONSTRAINTS: [&str; 10] =
     ["type", "properties", "required", "items", "enum", "const", "$ref", "anyOf", "oneOf", "allOf"];
+
+const LOCAL_REFERENCES: &str = "nothing is fetched, so a `$ref` must name a part of this schema, \
+                                such as `#/$defs/name`, and a `$schema` a standard draft";
 
 fn values_in(node: &Node) -> usize {
     let elements = node.list().unwrap_or_default().iter().map(values_in);
@@ -56,8 +60,9 @@ impl Reader<'_, '_> {
         }
         if let Err(error) = contract::compile(&schema) {
             let keys: Vec<_> = error.instance_path().as_str().split('/').skip(1).collect();
-            let help =
-                cure_at(&keys).map_or_else(|| one_line(&error.to_string(), 300), String::from);
+            let is_reference = matches!(error.kind(), ValidationErrorKind::Referencing(_));
+            let cure = if is_reference { Some(LOCAL_REFERENCES) } else { cure_at(&keys) };
+            let help = cure.map_or_else(|| one_line(&error.to_string(), 300), String::from);
             self.error("output-schema", follow(node, &keys).at, message, &help);
         }
         // `output: { passed: boolean }` is a valid schema, and accepts anything.

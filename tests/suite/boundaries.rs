@@ -295,3 +295,18 @@ fn output_that_is_not_text_is_kept_byte_for_byte() {
         }
     }
 }
+
+#[test]
+fn a_schema_is_fetched_from_no_file_and_no_server() {
+    let project = Project::empty();
+    fs::write(project.tmp().join("schema.json"), "{}").unwrap();
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let file = format!("file://{}/schema.json", project.tmp().display());
+    for address in [file, format!("http://{}/schema.json", server.local_addr().unwrap())] {
+        let step = format!("name: a, description: A, prompt: p, output: {{ $ref: '{address}' }}");
+        project.write("workflows/p.yaml", pipeline("p", &format!("steps: [{{ {step} }}]")));
+        has(&project.call(&["validate"]).stdout, "nothing is fetched");
+    }
+    assert!(server.accept().is_err());
+}

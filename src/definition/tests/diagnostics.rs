@@ -114,7 +114,7 @@ cases! {
     required_as_a_switch: step("run: ls\noutput: { properties: { ok: { required: ‸true } } }")
         => "error[output-schema]*`required: [field]`";
     broken_pattern: step("run: ls\noutput: { type: string, pattern: ‸'(' }") => "error[output-schema]*a regular expression";
-    schema_elsewhere: step("run: ls\noutput: { ‸$ref: other.json }") => "error[output-schema]";
+    schema_elsewhere: step("run: ls\noutput: { ‸$ref: other.json }") => "error[output-schema]*nothing is fetched";
     fields_without_properties: step("run: ls\noutput: { ‸passed: boolean }")
         => "warning[output-schema] this schema states no type or fields: write";
 
