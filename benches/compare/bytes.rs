@@ -7,8 +7,9 @@ use crate::project::{Project, launcher, skill};
 use crate::table::{Goal, compare};
 
 const STEPS: usize = 20;
-/// Every answer repeats the path, so it is counted at a usual length instead of the benchmark's own.
-const SKILL_FOLDER: &str = "/home/user/projects/app/.claude/skills/pipeline";
+/// Every answer repeats the path, so it is counted at usual lengths instead of the benchmark's own.
+const IN_A_PROJECT: &str = "/home/user/projects/app/.claude/skills/pipeline";
+const GLOBAL: &str = "/home/user/.claude/skills/pipeline";
 
 /// By hand, the model loads a manual of this size...
 const MANUAL: usize = 14_541;
@@ -24,9 +25,9 @@ struct Transcript {
 }
 
 /// Follows a run to its end with the very commands that its replies print.
-fn follow(pipeline: &str) -> Transcript {
+fn follow(pipeline: &str, folder: &str) -> Transcript {
     let project = Project::with(pipeline);
-    let usual_launcher = format!("{SKILL_FOLDER}/scripts/pipeline-helper");
+    let usual_launcher = format!("{folder}/scripts/pipeline-helper");
     let mut transcript = Transcript::default();
     let mut call = format!("{usual_launcher} start p");
     loop {
@@ -44,30 +45,34 @@ fn follow(pipeline: &str) -> Transcript {
 }
 
 /// The whole file, with the folder filled into its body as Claude Code does.
-fn skill_bytes() -> usize {
+fn skill_bytes(folder: &str) -> usize {
     let file = fs::read_to_string(skill().join("SKILL.md")).unwrap();
     let (_, body) = file.split_once("\n---\n").unwrap();
-    file.len() - body.len() + body.replace("${CLAUDE_SKILL_DIR}", SKILL_FOLDER).len()
+    file.len() - body.len() + body.replace("${CLAUDE_SKILL_DIR}", folder).len()
 }
 
 pub fn print() {
     let row = |measure: &str, ours: usize, by_hand: usize, goal| {
         compare(measure, ours as f64, &[("by hand", by_hand as f64, goal)]);
     };
-    for mode in ["auto", "confirm"] {
+    for (case, mode, folder) in [
+        ("`auto`", "auto", IN_A_PROJECT),
+        ("`auto`, installed with `-g`", "auto", GLOBAL),
+        ("`confirm`", "confirm", IN_A_PROJECT),
+    ] {
         let pipeline =
             pipelines::prompts("p", STEPS).replace("mode: auto", &format!("mode: {mode}"));
-        let Transcript { calls, replies, relayed } = follow(&pipeline);
-        row(&format!("`{mode}`: bytes written"), calls, STATE_FILES, Goal::TimesLess(20.0));
+        let Transcript { calls, replies, relayed } = follow(&pipeline, folder);
+        row(&format!("{case}: bytes written"), calls, STATE_FILES, Goal::TimesLess(20.0));
         row(
-            &format!("`{mode}`: bytes written, with the lines for the user"),
+            &format!("{case}: bytes written, with the lines for the user"),
             calls + relayed,
             STATE_FILES + relayed,
             Goal::None,
         );
         row(
-            &format!("`{mode}`: bytes in context"),
-            skill_bytes() + calls + replies + relayed,
+            &format!("{case}: bytes in context"),
+            skill_bytes(folder) + calls + replies + relayed,
             MANUAL + pipeline.len() + STATE_FILES + relayed,
             Goal::TimesLess(4.0),
         );
