@@ -46,7 +46,8 @@ impl Folder {
     }
 
     pub(super) fn claim(&self, ticket: u32) -> Result<Claim> {
-        Ok(Claim(vec![take(self.claim_paths(ticket).0).doing("write in", &self.path)?]))
+        let own = self.create_for(|| take(self.claim_paths(ticket).0));
+        Ok(Claim(vec![own.doing("write in", &self.path)?]))
     }
 
     pub(super) fn claim_in_spare(&self, ticket: u32, claim: &mut Claim) {

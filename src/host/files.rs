@@ -1,15 +1,30 @@
 //! Files that only their owner can see, and that are never seen half written.
 
 use std::fs::{DirBuilder, File, Metadata};
+use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
+use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use tempfile::NamedTempFile;
 
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// For work in a folder that a step such as `git clean` may be removing at that very moment.
+pub fn despite_removal<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    for _ in 0..50 {
+        match attempt() {
+            Err(error) if matches!(error.kind(), NotFound | AlreadyExists) => {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            result => return result,
+        }
+    }
+    attempt()
 }
 
 /// A private file beside `path`, to be renamed to it.

@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use super::Project;
-use super::files::{create_private_folder, open_in_place, replace, sync_folder};
+use super::files::{create_private_folder, despite_removal, open_in_place, replace, sync_folder};
 use crate::engine::{Blob, Store};
 use crate::error::{Error, IoContext, Result};
 
@@ -65,14 +65,16 @@ impl Folder {
         self.path.join(JOURNAL)
     }
 
-    /// Also mends what a step such as `git clean` removed.
-    pub(super) fn create(&self) -> io::Result<()> {
-        self.project.create_runs_folder()?;
-        if !self.path.join(OUTPUTS).exists() {
-            create_private_folder(&self.path.join(OUTPUTS))?;
-            sync_folder(&self.project.runs_folder())?;
-        }
-        Ok(())
+    /// Does `work` once the folder is there, which mends what a step such as `git clean` removed.
+    pub(super) fn create_for<T>(&self, mut work: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        despite_removal(|| {
+            self.project.create_runs_folder()?;
+            if !self.path.join(OUTPUTS).exists() {
+                create_private_folder(&self.path.join(OUTPUTS))?;
+                sync_folder(&self.project.runs_folder())?;
+            }
+            work()
+        })
     }
 
     pub(super) fn has_journal(&self) -> bool {
@@ -127,21 +129,27 @@ impl Folder {
     }
 
     pub(super) fn begin_output(&self) -> io::Result<OutputFile> {
-        self.create()?;
+        self.create_for(|| self.new_output())
+    }
+
+    fn new_output(&self) -> io::Result<OutputFile> {
         let id = fastrand::u64(..1 << 48);
         Ok(OutputFile { id, file: File::create_new(self.output_path(id))? })
     }
 
     pub(super) fn keep_output(&self, mut output: OutputFile) -> io::Result<Blob> {
-        if !self.output_path(output.id).exists() {
-            let mut removed = std::mem::replace(&mut output, self.begin_output()?).file;
-            removed.rewind()?;
-            io::copy(&mut removed, &mut output.file)?;
-        }
-        output.file.sync_data()?;
-        sync_folder(&self.path.join(OUTPUTS))?;
-        self.add_output_to_spare(&output_name(output.id));
-        Ok(Blob::File { id: output.id, size: output.file.metadata()?.len() })
+        self.create_for(|| {
+            if !self.output_path(output.id).exists() {
+                let mut removed = std::mem::replace(&mut output, self.new_output()?).file;
+                removed.rewind()?;
+                io::copy(&mut removed, &mut output.file)?;
+            }
+            output.file.sync_data()?;
+            sync_folder(&self.path.join(OUTPUTS))?;
+            self.add_output_to_spare(&output_name(output.id));
+            // By its path, to be sure that it was still there for the spare to get it.
+            Ok(Blob::File { id: output.id, size: self.output_path(output.id).metadata()?.len() })
+        })
     }
 
     pub(super) fn drop_output(&self, output: &OutputFile) {
@@ -151,9 +159,8 @@ impl Folder {
 
 impl Store for Folder {
     fn read(&self, id: u64, size: u64, from: u64) -> io::Result<Box<dyn Read>> {
-        let open = || open_in_place(&self.output_path(id), false);
-        let mut file =
-            open().or_else(|_| self.restore_output(&output_name(id)).and_then(|()| open()))?;
+        let mut file = open_in_place(&self.output_path(id), false)
+            .or_else(|_| self.restore_output(&output_name(id)))?;
         if file.metadata()?.len() < size {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
@@ -179,7 +186,7 @@ impl Store for Folder {
             Blob::Text(text) => {
                 let path = self.output_path(hash(text.as_bytes()));
                 if !path.exists() {
-                    let _ = self.create().and_then(|()| replace(&path, text.as_bytes()));
+                    let _ = self.create_for(|| replace(&path, text.as_bytes()));
                 }
                 path
             }

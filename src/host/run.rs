@@ -197,11 +197,8 @@ impl Run {
     ) -> Result<Effects> {
         let store = || {
             let path = self.folder.journal();
-            let journal = self
-                .folder
-                .create()
-                .and_then(|()| File::create_new(&path))
-                .doing("write", &path)?;
+            let journal =
+                self.folder.create_for(|| File::create_new(&path)).doing("write", &path)?;
             journal.lock().doing("lock", &path)?;
             start.snapshot = self.folder.keep_snapshot(snapshot)?;
             self.snapshot = start.snapshot.clone();
@@ -257,7 +254,7 @@ impl Run {
         *grant = std::mem::take(&mut engine.grant);
         let effects = engine.into_effects();
 
-        self.folder.create().doing("write in", &self.folder.path)?;
+        self.folder.create_for(|| Ok(())).doing("write in", &self.folder.path)?;
         let tickets = self.state().tickets.iter().filter(|(number, ticket)| {
             let is_job =
                 ticket.work.is_command() && effects.jobs.iter().any(|job| job.ticket == **number);

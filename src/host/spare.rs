@@ -10,7 +10,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::files::{create_private_folder, draft, names_in, replace, sync_folder};
+use super::files::{create_private_folder, draft, names_in, open_in_place, replace, sync_folder};
 use super::folder::{Folder, JOURNAL, OUTPUTS};
 use super::journal::{Addition, Position};
 use super::shelf;
@@ -101,7 +101,7 @@ impl Folder {
         }
         let mut renew = || {
             let spare = shelf::make_place(&self.project)?.join(&self.id);
-            replace(&self.path.join(NOTE), spare.as_os_str().as_bytes())?;
+            self.create_for(|| replace(&self.path.join(NOTE), spare.as_os_str().as_bytes()))?;
             create_private_folder(&spare.join(OUTPUTS))?;
             share_outputs(&self.path, &spare);
             let mut copy = draft(&spare.join(JOURNAL))?;
@@ -120,23 +120,30 @@ impl Folder {
         // Waits for a call that is still writing to the removed journal.
         let lock = File::open(&spare)?;
         lock.lock()?;
-        if self.journal().symlink_metadata().is_ok() {
-            return self.has_journal().then_some(()).ok_or(io::ErrorKind::NotFound.into());
+        if self.has_journal() {
+            return Ok(());
         }
-        let journal = File::open(spare.join(JOURNAL))?;
-        self.create()?;
-        replace(&self.path.join(NOTE), spare.as_os_str().as_bytes())?;
-        share_outputs(&spare, &self.path);
-        sync_folder(&self.path.join(OUTPUTS))?;
-        copy_to_disk(journal, &self.journal())?;
-        sync_folder(&self.path)
+        let mut journal = File::open(spare.join(JOURNAL))?;
+        if self.path.is_symlink() || self.journal().is_symlink() {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        self.create_for(|| {
+            replace(&self.path.join(NOTE), spare.as_os_str().as_bytes())?;
+            share_outputs(&spare, &self.path);
+            sync_folder(&self.path.join(OUTPUTS))?;
+            journal.rewind()?;
+            copy_to_disk(&journal, &self.journal())?;
+            sync_folder(&self.path)
+        })
     }
 
-    pub(super) fn restore_output(&self, name: &str) -> io::Result<()> {
+    pub(super) fn restore_output(&self, name: &str) -> io::Result<File> {
         let spare = self.spare().filter(|spare| spare.join(OUTPUTS).join(name).exists());
         let spare = spare.ok_or(io::ErrorKind::NotFound)?;
-        self.create()?;
-        share_output(&spare, &self.path, name)
+        self.create_for(|| {
+            share_output(&spare, &self.path, name)?;
+            open_in_place(&self.path.join(OUTPUTS).join(name), false)
+        })
     }
 
     pub(super) fn empty_spare(&self) {
