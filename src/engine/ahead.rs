@@ -26,6 +26,8 @@ struct Ahead<'v, 'a> {
     ids: Vec<String>,
     seen: HashSet<&'a str>,
     looked_past: usize,
+    /// The step whose ticket is being opened. Commands beside it start in this call, not in its answer's.
+    opening: Option<Address>,
 }
 
 /// Whether steps that have finished will be passed over, or done again.
@@ -37,11 +39,11 @@ enum Round {
 
 impl<'a> View<'a> {
     fn ahead(&self) -> Ahead<'_, 'a> {
-        Ahead { view: self, ids: Vec::new(), seen: HashSet::new(), looked_past: 0 }
+        Ahead { view: self, ids: Vec::new(), seen: HashSet::new(), looked_past: 0, opening: None }
     }
 
     pub(super) fn commands_after(&self, place: &Rc<Place<'a>>, work: Work) -> Vec<String> {
-        let mut ahead = self.ahead();
+        let mut ahead = Ahead { opening: Some(place.address.clone()), ..self.ahead() };
         let is_gated_next = work == Work::Items && ahead.is_gated(place, Round::This);
         if work == Work::Agent || (!is_gated_next && ahead.enters(place, Round::This)) {
             ahead.leave(place.clone());
@@ -177,7 +179,14 @@ impl<'a> Ahead<'_, 'a> {
             }
             if place.list.is_parallel() {
                 let nodes = &self.view.state.nodes;
-                let later = place.list.places(place.index + 1);
+                let is_opening =
+                    self.opening.as_ref().is_some_and(|at| place.address.is_at_or_above(at));
+                let starts_now = |sibling: &Place| {
+                    is_opening
+                        && sibling.index < place.list.width()
+                        && sibling.step.command().is_some()
+                };
+                let later = place.list.places(place.index + 1).filter(|next| !starts_now(next));
                 for sibling in later.filter(|sibling| !nodes.contains_key(&sibling.address)) {
                     if !self.passes(&sibling, Round::This) && !self.may_look_past() {
                         return;

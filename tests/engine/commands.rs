@@ -123,3 +123,13 @@ fn a_failure_is_named_by_its_last_words_and_shown_from_the_start_of_a_line() {
     let detail = run.view().state.nodes["a"].detail.clone().unwrap();
     assert!(detail.starts_with("a line of") && detail.ends_with("\n=== 1 failed ===\n------"));
 }
+
+#[test]
+fn an_action_does_not_list_a_command_that_started_beside_it() {
+    let run = Run::start(
+        "steps:
+          - {name: g, concurrency: 2, parallel: [{name: a, prompt: p}, {name: b, run: x}, {name: c, run: y}]}
+          - {name: d, run: z}",
+    );
+    assert_eq!(run.action("g/a").release.commands, ["y", "z"]);
+}

@@ -447,10 +447,11 @@ impl Oracle {
         assert!(self.ledger.are_over(&addresses("", &file.finally)), "the cleanup was left out");
         for (at, entry) in self.ledger.0.iter().filter(|_| !self.is_edited) {
             let levels = plan.levels(at);
-            let is_waved =
-                |level: &Level| matches!(self.ledger.end(&level.at), Some(End::Skipped(_)));
-            let is_dropped = |level: &Level| self.ledger.0[&level.at].is_refused;
-            if entry.is_worked && !levels.iter().any(|level| is_waved(level) || is_dropped(level)) {
+            let is_turned_down = |at: &String| {
+                matches!(self.ledger.end(at), Some(End::Skipped(_))) || self.ledger.0[at].is_refused
+            };
+            let mut around = levels.iter().flat_map(|level| [&level.at, &level.whole]);
+            if entry.is_worked && !around.any(is_turned_down) {
                 for level in levels.iter().filter(|level| level.is_top_of_file) {
                     let cleanup = addresses(&level.parent, &level.file.finally);
                     assert!(self.ledger.are_over(&cleanup), "nothing has cleaned up after {at}");
