@@ -13,7 +13,7 @@ struct Difference<'o> {
     moves: Moves,
     /// The names of the steps that a group has gained.
     arrivals: HashMap<&'o str, Vec<&'o str>>,
-    /// Steps that gained or lost their `foreach`.
+    /// Steps that gained or lost their `foreach`, and groups that became a piece of work.
     reshaped: HashSet<&'o str>,
 }
 
@@ -30,7 +30,8 @@ impl<'o> Difference<'o> {
                         difference.add_arrival(&new.path);
                     }
                     let (was, is) = (&old.step.modifiers.foreach, &new.step.modifiers.foreach);
-                    if was.is_some() != is.is_some() {
+                    let is_flattened = old.step.body.is_group() && !new.step.body.is_group();
+                    if was.is_some() != is.is_some() || is_flattened {
                         difference.reshaped.insert(&new.path);
                     }
                 }
@@ -61,6 +62,7 @@ impl Engine<'_> {
             if difference.reshaped.contains(&*at.path()) && at.item_index().is_none() {
                 if !is_completed && !node.is_sealed() {
                     self.reset(&at);
+                    self.reenter(&at.parent());
                 }
             } else if in_doubt.contains(&at) || self.gains_work(&at, &difference) {
                 self.reenter(&at);

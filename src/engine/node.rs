@@ -71,6 +71,11 @@ impl Node {
         self.outcome == Some(Outcome::Failed { expected: false })
     }
 
+    /// Whether it is a group that failed only because a step inside it did.
+    pub(super) fn is_child_failure(&self) -> bool {
+        self.is_failure() && self.stage == Stage::Faulted(Origin::Child)
+    }
+
     pub(super) fn is_provisional(&self) -> bool {
         matches!(self.outcome, Some(Outcome::Skipped { provisional: true, .. }))
     }

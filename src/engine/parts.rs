@@ -115,7 +115,8 @@ impl<'a> Engine<'a> {
     fn may_be_overtaken(&self, part: &Place) -> bool {
         match part.item {
             Some(_) => self.state.nodes.contains_key(&part.address),
-            None => part.list.is_parallel(),
+            // A retry or an edit can put a step before a call whose cleanup is still due.
+            None => part.list.is_parallel() || self.state.cancelled,
         }
     }
 }

@@ -160,9 +160,15 @@ impl<'a> Engine<'a> {
         let nodes =
             self.state.nodes.get_key_value(point).into_iter().chain(self.state.inside(point));
         let is_due = |node: &Node| node.is_failure() || node.is_provisional();
-        let due: Vec<_> =
-            nodes.filter(|(_, node)| is_due(node)).map(|(at, _)| at.clone()).collect();
-        for at in due {
+        let due: Vec<_> = nodes.filter(|(_, node)| is_due(node)).collect();
+        // To go back before what it skips could lead to the same failure again, and so for ever.
+        let order = |at| self.view().order_of(at);
+        let causes =
+            due.iter().filter(|(_, node)| skips && node.is_failure() && !node.is_child_failure());
+        let first_skipped = causes.map(|(at, _)| order(at)).min();
+        let due =
+            due.iter().filter(|(at, node)| node.is_failure() || Some(order(at)) > first_skipped);
+        for at in Vec::from_iter(due.map(|(at, _)| (*at).clone())) {
             let Some(node) = self.state.nodes.get(&at).filter(|node| is_due(node)).cloned() else {
                 continue;
             };
@@ -172,7 +178,7 @@ impl<'a> Engine<'a> {
             let attempts =
                 if node.is_failure() && !skips { Attempts::Fresh } else { Attempts::Kept };
             self.reopen(&at.parent(), attempts);
-            if node.is_failure() && node.stage == Stage::Faulted(Origin::Child) {
+            if node.is_child_failure() {
                 self.reopen(&at, attempts);
             } else if node.is_failure() && skips {
                 let reason = "The user chose Skip after it failed";

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::address::Moves;
 use super::node::{Each, Gate, Node, Stage};
 use super::parts::Cursors;
-use super::{Address, Ending, Event, Halt, Origin, Outcome, Start, Ticket, Work};
+use super::{Address, Ending, Event, Halt, Outcome, Start, Ticket, Work};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -57,7 +57,7 @@ impl State {
         self.inside(at).filter(move |(address, node)| {
             let mut between = address.ancestors().take_while(|ancestor| ancestor != at);
             node.is_failure()
-                && node.stage != Stage::Faulted(Origin::Child)
+                && !node.is_child_failure()
                 && !between.any(|ancestor| self.nodes.get(&ancestor).is_some_and(Node::is_sealed))
         })
     }

@@ -14,8 +14,9 @@ impl Ticket {
     pub fn verbs(&self) -> Vec<&'static str> {
         let mut verbs = match self.work {
             Work::Agent | Work::Items => vec!["done", "fail"],
-            Work::Gate => vec!["go", "fail"],
-            Work::ExecGate => vec!["go"],
+            // A condition may be impossible to judge. A question cannot fail, or its group would start over.
+            Work::Gate if self.judges => vec!["go", "fail"],
+            Work::Gate | Work::ExecGate => vec!["go"],
             Work::Run | Work::Verify => return Vec::new(),
         };
         verbs.extend((self.judges || self.asks).then_some("skip"));

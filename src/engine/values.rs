@@ -41,24 +41,26 @@ impl<'a> View<'a> {
     }
 }
 
-pub(super) fn status_word(node: Option<&Node>) -> &'static str {
-    match node.map(|node| (node.outcome, node.value())) {
-        Some((Some(Outcome::Failed { .. }), _)) => "failed",
-        Some((Some(Outcome::Skipped { .. }), _)) => "skipped",
-        Some((Some(Outcome::Completed), _) | (None, Some(_))) => "completed",
-        _ => "pending",
-    }
-}
-
 impl<'a> Values<'a> {
     pub fn node(&self, name: &str) -> Option<&'a Node> {
         self.view.state.nodes.get(&self.place.resolve(name))
     }
 
+    /// Only a step's own checks see it as completed before they have passed.
+    fn status(&self, name: &str) -> &'static str {
+        let is_own = || self.place.resolve(name) == self.place.address;
+        match self.node(name).map(|node| (node.outcome, node.value())) {
+            Some((Some(Outcome::Failed { .. }), _)) => "failed",
+            Some((Some(Outcome::Skipped { .. }), _)) => "skipped",
+            Some((Some(Outcome::Completed), _)) => "completed",
+            Some((None, Some(_))) if is_own() => "completed",
+            _ => "pending",
+        }
+    }
+
     /// The output of the named step, or why it has none.
     pub fn output(&self, name: &str) -> Result<&'a Output, String> {
-        let node = self.node(name);
-        node.and_then(Node::value).ok_or_else(|| match status_word(node) {
+        self.node(name).and_then(Node::value).ok_or_else(|| match self.status(name) {
             "failed" => format!("`{name}` failed, so it has no output"),
             "skipped" => format!("`{name}` was skipped, so it has no output"),
             _ => format!("`{name}` has no output"),
@@ -128,7 +130,7 @@ impl Scope for Values<'_> {
             Root::Item => self.item().unwrap_or(Ok(Value::Null)).map_err(Failure::Invalid)?,
             Root::Attempt => self.attempt().into(),
             Root::Run => self.view.state.start.run.as_str().into(),
-            Root::Step(name, Field::Status) => status_word(self.node(name)).into(),
+            Root::Step(name, Field::Status) => self.status(name).into(),
             Root::Step(name, Field::Summary) => self.node(name).map_or("", |n| &n.summary).into(),
             Root::Step(name, Field::Output) => {
                 let value = self.output(name).map_err(Failure::NoValue)?.value(self.view.store);

@@ -1,6 +1,6 @@
 //! The file is edited while its run stands still.
 
-use pipeline_helper::engine::Resumption;
+use pipeline_helper::engine::{Exit, Resumption};
 use serde_json::json;
 
 use crate::support::Run;
@@ -112,4 +112,20 @@ fn a_new_step_is_cleaned_up_after() {
     };
     let mut run = Run::start(&file("a"));
     run.done("a").done("x").fail("y").retry_edited(&file("a new")).done("new").is_at("x");
+}
+
+#[test]
+fn a_group_that_awaits_its_check_and_becomes_a_command_runs_that_command() {
+    let mut run = Run::start("steps: [{name: g, verify: v, steps: [{name: a, prompt: p}]}]");
+    run.done("g/a").exits("g", Exit::Interrupted, b"");
+    assert_eq!(run.retry_edited("steps: [{name: g, run: x}]").job("g").command, "x");
+}
+
+#[test]
+fn a_failed_step_that_gains_a_loop_is_done_again_in_its_group() {
+    let yaml = "
+        error: continue
+        steps: [{name: g, steps: [{name: a, prompt: p}]}, {name: b, prompt: p}]";
+    let mut run = Run::start(yaml);
+    run.fail("g/a").retry_edited(&yaml.replace("name: a", "name: a, foreach: [x]")).is_at("g/a[1]");
 }

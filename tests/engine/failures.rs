@@ -1,8 +1,8 @@
 //! The two error modes, and `finally`.
 
-use pipeline_helper::engine::{Exit, Standing};
+use pipeline_helper::engine::{Answer, Exit, Standing};
 
-use crate::support::Run;
+use crate::support::{Run, assert_has};
 
 const PLAIN: &str = "
     steps: [{name: a, prompt: p}, {name: b, prompt: p}]
@@ -84,4 +84,21 @@ fn a_cancel_does_not_run_a_cleanup_command_that_was_cut_off_again() {
         finally: [{name: x, run: x, attempts: 2}, {name: y, run: y}]",
     );
     run.done("g/a").exits("g/x", Exit::Interrupted, b"").abort().is_at("run g/y");
+}
+
+#[test]
+fn cleanup_does_not_see_an_unverified_step_as_completed() {
+    let mut run = Run::start(
+        "
+        steps: [{name: a, prompt: p, verify: v}]
+        finally: [{name: tidy, prompt: '{{ steps.a.status }}'}]",
+    );
+    run.done("a").exits("a", Exit::Interrupted, b"").abort();
+    assert_eq!(run.action("tidy").text, "pending");
+}
+
+#[test]
+fn a_question_cannot_fail() {
+    let mut run = Run::start("steps: [{name: a, run: x, confirm: true}]");
+    assert_has(&run.refusal("a", &Answer::Fail("no".into())), "Use: go, skip, pause");
 }

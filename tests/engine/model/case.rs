@@ -233,7 +233,7 @@ impl Case<'_> {
                 let is_array = output.as_ref().is_some_and(|output| output.starts_with(b"["));
                 !is_gate && (is_array || !step.contract || ticket.work == Work::Items)
             }
-            Answer::Fail(_) => ticket.work != Work::ExecGate,
+            Answer::Fail(_) => !is_gate || ticket.judges,
             Answer::Skip { .. } => ticket.judges || ticket.asks,
             Answer::Pause => true,
         };

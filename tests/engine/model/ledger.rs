@@ -31,12 +31,12 @@ pub struct Entry {
     pub is_worked: bool,
     pub is_verified: bool,
     pub has_fault: bool,
+    /// Another attempt would meet the same fault.
+    pub is_hopeless: bool,
     /// Its command was cut off, and no resume has asked for it since.
     pub is_cut_off: bool,
     /// Its `verify` could not start.
     pub is_unchecked: bool,
-    /// Its gate was answered with `fail`.
-    pub is_refused: bool,
     /// It ended before the last resume.
     pub is_old: bool,
     pub excuse: Option<Excuse>,

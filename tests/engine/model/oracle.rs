@@ -28,7 +28,7 @@ pub struct Oracle {
 #[derive(Default)]
 struct Call {
     resumption: Option<Resumption>,
-    /// Steps that gained or lost their `foreach`.
+    /// Steps that gained or lost their `foreach`, and groups that became a piece of work.
     reshaped: BTreeSet<String>,
     /// The user cancelled the cleanup too.
     drops_cleanup: bool,
@@ -45,10 +45,7 @@ impl Oracle {
                 (entry.is_past_guard, entry.is_approved) = (true, ticket.asks)
             }
             (Answer::Done(_), Work::Agent) => (entry.is_past_guard, entry.is_worked) = (true, true),
-            (Answer::Fail(_), work) => {
-                (entry.is_past_guard, entry.has_fault) = (true, true);
-                entry.is_refused = work == Work::Gate;
-            }
+            (Answer::Fail(_), _) => (entry.is_past_guard, entry.has_fault) = (true, true),
             (Answer::Skip { by_user, .. }, _) => {
                 let is_judged = ticket.judges && !(ticket.asks && *by_user);
                 entry.excuse = Some(if is_judged { Excuse::Guard } else { Excuse::User });
@@ -75,7 +72,10 @@ impl Oracle {
         let is_loop = |plan: &Plan, at| plan.levels(at).last().unwrap().is_loop();
         let moves = self.ledger.carry_over(old, new);
         let known = moves.iter().filter(|(_, to)| self.ledger.0.contains_key(*to));
-        let reshaped = known.filter(|(from, to)| is_loop(old, from) != is_loop(new, to));
+        let is_leaf = |plan: &Plan, at| plan.levels(at).last().unwrap().step.is_leaf();
+        let reshaped = known.filter(|(from, to)| {
+            is_loop(old, from) != is_loop(new, to) || (!is_leaf(old, from) && is_leaf(new, to))
+        });
         self.call.reshaped = reshaped.map(|(_, to)| to.clone()).collect();
         self.is_edited = true;
     }
@@ -204,7 +204,9 @@ impl Oracle {
         for (depth, level) in levels.iter().enumerate() {
             let is_cleanup = levels[depth + 1..].iter().any(|inner| inner.in_finally);
             assert!(is_cleanup || !self.ledger.is_after_a_stop(level), "{at} follows a stop");
-            self.keeps_order(plan, &levels[..=depth]);
+            if !(is_cleanup && self.is_cancelled) {
+                self.keeps_order(plan, &levels[..=depth]);
+            }
             if level.whole == *at {
                 continue;
             }
@@ -329,9 +331,7 @@ impl Oracle {
         };
         assert!(has_cause || entry.has_fault, "{at} fails for no reason");
         (entry.has_fault, entry.is_past_guard) = (true, true);
-        if origin == Origin::Definition {
-            entry.retries = level.attempts() - 1;
-        }
+        entry.is_hopeless = origin == Origin::Definition;
     }
 
     fn retried(&mut self, level: &Level) {
@@ -339,7 +339,7 @@ impl Oracle {
         assert!(!self.has_open_inside(at), "{at} starts over while it has work open");
         let entry = self.ledger.entry(at);
         assert!(
-            entry.has_fault && entry.retries + 1 < level.attempts(),
+            entry.has_fault && !entry.is_hopeless && entry.retries + 1 < level.attempts(),
             "{at} has no next attempt"
         );
         entry.begin_attempt(entry.retries + 1);
@@ -360,7 +360,7 @@ impl Oracle {
             }
             Outcome::Failed { .. } => {
                 assert!(
-                    entry.has_fault && entry.retries + 1 >= level.attempts(),
+                    entry.has_fault && (entry.is_hopeless || entry.retries + 1 >= level.attempts()),
                     "{at} gives up early"
                 );
                 End::Failed { expected: step.continues == Some(true) && !level.is_item() }
@@ -447,9 +447,7 @@ impl Oracle {
         assert!(self.ledger.are_over(&addresses("", &file.finally)), "the cleanup was left out");
         for (at, entry) in self.ledger.0.iter().filter(|_| !self.is_edited) {
             let levels = plan.levels(at);
-            let is_turned_down = |at: &String| {
-                matches!(self.ledger.end(at), Some(End::Skipped(_))) || self.ledger.0[at].is_refused
-            };
+            let is_turned_down = |at: &String| matches!(self.ledger.end(at), Some(End::Skipped(_)));
             let mut around = levels.iter().flat_map(|level| [&level.at, &level.whole]);
             if entry.is_worked && !around.any(is_turned_down) {
                 for level in levels.iter().filter(|level| level.is_top_of_file) {
