@@ -79,8 +79,8 @@ impl<'a> Engine<'a> {
         if flow == Flow::Waiting {
             return Ok(flow);
         }
-        let has_stopped =
-            self.walk.cuts.iter().any(|cut| cut.is_stop && cut.scope == *list.address());
+        let has_stopped = self.state.halts.is_empty()
+            && self.walk.cuts.iter().any(|cut| cut.is_stop && cut.scope == *list.address());
         Ok(match self.visit_parts(&Parts::Steps(list.finally()))? {
             Flow::Over if !has_stopped => flow,
             cleanup => cleanup,

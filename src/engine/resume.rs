@@ -160,7 +160,8 @@ impl<'a> Engine<'a> {
         let nodes =
             self.state.nodes.get_key_value(point).into_iter().chain(self.state.inside(point));
         let is_due = |node: &Node| node.is_failure() || node.is_provisional();
-        let due: Vec<_> = nodes.filter(|(_, node)| is_due(node)).collect();
+        let due: Vec<_> =
+            nodes.filter(|(at, node)| is_due(node) && !self.is_sealed_in(at)).collect();
         // To go back before what it skips could lead to the same failure again, and so for ever.
         let order = |at| self.view().order_of(at);
         let causes =

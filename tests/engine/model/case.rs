@@ -309,6 +309,10 @@ impl Case<'_> {
         if let Resumption::From(step) = &mut how {
             let (at, _) = self.rng.choice(self.plan.addresses()).unwrap();
             *step = at.split('[').next().unwrap().into();
+            // The oracle forgets the inside of a finished group that gains a loop, and may lose it again.
+            if self.copies.live.nodes.contains_key(step.as_str()) && !self.oracle.knows(step) {
+                how = Resumption::Retry;
+            }
         }
         let (how, mut permit) = (&how, self.permit_after(&old));
         let owner = Owner { ppid: self.rng.u32(..2), ..Owner::default() };

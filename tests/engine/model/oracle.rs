@@ -99,6 +99,10 @@ impl Oracle {
         self.take_over();
     }
 
+    pub fn knows(&self, at: &str) -> bool {
+        self.ledger.0.contains_key(at)
+    }
+
     fn take_over(&mut self) {
         (self.open, self.is_halted, self.is_waived, self.ending) = Default::default();
     }
@@ -301,6 +305,10 @@ impl Oracle {
                 );
             }
             Work::Items => assert!(!guard.0 && entry.items.is_none()),
+            // A group that an edit put around work under way has not had its question.
+            Work::Gate if self.is_edited && guard == (false, false) && !step.is_leaf() => {
+                assert!(ticket.asks && !ticket.judges)
+            }
             _ => assert_eq!((ticket.judges, ticket.asks), guard, "the guard of {at}"),
         }
         if matches!(ticket.work, Work::Agent | Work::Run) {
@@ -402,8 +410,10 @@ impl Oracle {
     fn reset(&mut self, plan: &Plan, levels: &[Level]) {
         let level @ Level { at, .. } = levels.last().unwrap();
         let entry = self.ledger.0.get(at).cloned().unwrap_or_default();
+        let steps = addresses(&level.parent, &level.file.steps);
+        let is_under_way = |at: &String| self.ledger.0.get(at).is_some_and(|e| e.end.is_none());
         let is_needed_again =
-            level.in_finally && !self.ledger.are_over(&addresses(&level.parent, &level.file.steps));
+            level.in_finally && (!self.ledger.are_over(&steps) || steps.iter().any(is_under_way));
         let is_lossless = match entry.end {
             Some(End::Skipped(excuse)) => excuse != Excuse::User,
             Some(end) => end == End::Failed { expected: false },
