@@ -133,10 +133,12 @@ impl<'a> Engine<'a> {
 
     /// Whether a cancel has left this group, once approved, with nothing to do but its cleanup.
     fn is_wound_up(&self, place: &Place) -> bool {
+        let Some(node) = self.state.nodes.get(&place.address) else { return false };
         self.state.cancelled
             && self.is_frozen(place)
-            && self.state.nodes.get(&place.address).is_some_and(|node| node.gate == Gate::Expired)
-            && self.state.has_nodes_inside(&place.address)
+            && node.gate == Gate::Expired
+            && (node.each.as_ref().is_some_and(|each| each.begun > 0)
+                || self.state.has_nodes_inside(&place.address))
     }
 
     fn begin(&mut self, place: &Place<'a>) -> Option<Flow> {

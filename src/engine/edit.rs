@@ -59,12 +59,13 @@ impl Engine<'_> {
         for at in self.state.nodes.keys().cloned().collect::<Vec<_>>() {
             let Some(node) = self.state.nodes.get(&at) else { continue };
             let is_completed = node.outcome == Some(Outcome::Completed);
+            let is_open_group = node.outcome.is_none() && self.state.has_nodes_inside(&at);
             if difference.reshaped.contains(&*at.path()) && at.item_index().is_none() {
                 if !is_completed && !node.is_sealed() {
                     self.reset(&at);
                     self.reenter(&at.parent());
                 }
-            } else if in_doubt.contains(&at) || self.gains_work(&at, &difference) {
+            } else if is_open_group || in_doubt.contains(&at) || self.gains_work(&at, &difference) {
                 self.reenter(&at);
             }
         }

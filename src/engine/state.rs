@@ -50,6 +50,7 @@ impl State {
     }
 
     /// The failures inside `at` that count against it, without the groups that they failed.
+    /// A group whose failed step was edited away stands in for it.
     pub fn failures_inside<'s>(
         &'s self,
         at: &'s Address,
@@ -57,7 +58,7 @@ impl State {
         self.inside(at).filter(move |(address, node)| {
             let mut between = address.ancestors().take_while(|ancestor| ancestor != at);
             node.is_failure()
-                && !node.is_child_failure()
+                && !(node.is_child_failure() && self.inside(address).any(|(_, n)| n.is_failure()))
                 && !between.any(|ancestor| self.nodes.get(&ancestor).is_some_and(Node::is_sealed))
         })
     }
@@ -133,6 +134,7 @@ impl State {
             Event::Edited { snapshot, params, moves } => {
                 (self.start.snapshot, self.start.params) = (snapshot, params);
                 self.relocate(&moves.into_iter().collect());
+                self.nodes.values_mut().for_each(Node::expire_gate);
             }
             Event::Reset(at) => {
                 self.cursors = Cursors::default();

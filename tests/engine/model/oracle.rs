@@ -77,6 +77,7 @@ impl Oracle {
             is_loop(old, from) != is_loop(new, to) || (!is_leaf(old, from) && is_leaf(new, to))
         });
         self.call.reshaped = reshaped.map(|(_, to)| to.clone()).collect();
+        self.ledger.0.values_mut().for_each(|entry| entry.is_approved = false);
         self.is_edited = true;
     }
 
