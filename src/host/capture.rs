@@ -2,11 +2,12 @@
 //!
 //! It is a pipe and not a file, because `> /dev/stderr` would empty a file.
 
-use std::io::{self, PipeReader, Read, Write};
+use std::fs::File;
+use std::io::{self, PipeReader, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use super::folder::{Folder, OutputFile};
+use super::folder::Folder;
 use crate::engine::{Blob, INLINE_BYTES};
 
 pub(super) struct Capture {
@@ -17,28 +18,24 @@ pub(super) struct Capture {
 
 enum Kept {
     InMemory(Vec<u8>),
-    OnDisk(OutputFile),
+    /// It has no name, since a new file in `.pipeline` would trip a command that is removing that.
+    OnDisk(File),
     Lost,
 }
 
 impl Kept {
-    fn spill(&mut self, folder: &Folder) -> io::Result<()> {
-        if let Self::InMemory(bytes) = self {
-            let mut output = folder.begin_output()?;
-            let written = output.file.write_all(bytes);
-            *self = Self::OnDisk(output);
-            written?;
-        }
-        Ok(())
-    }
-
     fn add(&mut self, folder: &Folder, more: &[u8]) -> io::Result<()> {
         match self {
             Self::InMemory(bytes) => {
                 bytes.extend(more);
-                if bytes.len() > INLINE_BYTES { self.spill(folder) } else { Ok(()) }
+                if bytes.len() > INLINE_BYTES {
+                    let mut file = tempfile::tempfile_in(&folder.project.root)?;
+                    file.write_all(bytes)?;
+                    *self = Self::OnDisk(file);
+                }
+                Ok(())
             }
-            Self::OnDisk(output) => output.file.write_all(more),
+            Self::OnDisk(file) => file.write_all(more),
             Self::Lost => Ok(()),
         }
     }
@@ -54,15 +51,13 @@ impl Capture {
         let read = self.pipe.as_mut().and_then(|pipe| pipe.read(buffer).ok()).unwrap_or(0);
         if read == 0 {
             self.pipe = None;
-        } else if self.kept.add(folder, &buffer[..read]).is_err()
-            && let Kept::OnDisk(output) = std::mem::replace(&mut self.kept, Kept::Lost)
-        {
-            folder.drop_output(&output);
+        } else if self.kept.add(folder, &buffer[..read]).is_err() {
+            self.kept = Kept::Lost;
         }
         &buffer[..read]
     }
 
-    pub fn finish(mut self, folder: &Folder) -> Blob {
+    pub fn finish(self, folder: &Folder) -> Blob {
         if let Some(pipe) = self.pipe {
             // A server was left in the background. With no reader, its next line of log would kill it.
             let mut reader = Command::new("cat");
@@ -74,14 +69,16 @@ impl Capture {
                 .process_group(0);
             drop(reader.spawn());
         }
-        if let Kept::InMemory(bytes) = &self.kept
-            && let Ok(text) = str::from_utf8(bytes)
-        {
-            return Blob::Text(text.into());
-        }
-        match (self.kept.spill(folder), self.kept) {
-            (Ok(()), Kept::OnDisk(output)) => folder.keep_output(output).unwrap_or(Blob::Lost),
-            _ => Blob::Lost,
-        }
+        let stored = match self.kept {
+            Kept::InMemory(bytes) => match str::from_utf8(&bytes) {
+                Ok(text) => Ok(Blob::Text(text.into())),
+                Err(_) => folder.add_output(|mut output| output.write_all(&bytes)),
+            },
+            Kept::OnDisk(mut file) => folder.add_output(|mut output| {
+                file.rewind().and_then(|()| io::copy(&mut file, &mut output)).map(drop)
+            }),
+            Kept::Lost => Ok(Blob::Lost),
+        };
+        stored.unwrap_or(Blob::Lost)
     }
 }

@@ -29,9 +29,9 @@ pub struct Lock {
 }
 
 /// An output that is still being written.
-pub(super) struct OutputFile {
+struct OutputFile {
     id: u64,
-    pub file: File,
+    file: File,
 }
 
 /// A letter, a digit and three of either, so that no word or verb is one.
@@ -89,30 +89,34 @@ impl Folder {
     }
 
     pub(super) fn lock(&self, writes: bool) -> Result<Lock> {
+        loop {
+            if let Some(lock) = self.lock_if_there(writes)? {
+                return Ok(lock);
+            }
+            match self.restore() {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                    return Err(Error::RunNotFound { name: self.id.clone() });
+                }
+                restored => restored.doing("restore", &self.path)?,
+            }
+        }
+    }
+
+    pub(super) fn lock_if_there(&self, writes: bool) -> Result<Option<Lock>> {
         let path = self.journal();
         let locked =
             |file: File| if writes { file.lock() } else { file.lock_shared() }.map(|()| file);
-        loop {
-            if !self.has_journal() {
-                match self.restore() {
-                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                        return Err(Error::RunNotFound { name: self.id.clone() });
-                    }
-                    restored => restored.doing("restore", &self.path)?,
-                }
-            }
-            let journal = match open_in_place(&path, writes) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                opened => opened.doing(if writes { "write" } else { "read" }, &path)?,
-            };
-            let journal = locked(journal).doing("lock", &path)?;
-            let _spare = self.spare().and_then(|spare| File::open(spare).and_then(locked).ok());
-            // It may have been removed while this call waited.
-            let held = journal.metadata().doing("read", &path)?.ino();
-            if path.metadata().is_ok_and(|found| found.ino() == held) {
-                return Ok(Lock { journal, _spare });
-            }
-        }
+        let journal = match self.has_journal().then(|| open_in_place(&path, writes)) {
+            None => return Ok(None),
+            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Some(opened) => opened.doing(if writes { "write" } else { "read" }, &path)?,
+        };
+        let journal = locked(journal).doing("lock", &path)?;
+        let _spare = self.spare().and_then(|spare| File::open(spare).and_then(locked).ok());
+        // It may have been removed while this call waited.
+        let held = journal.metadata().doing("read", &path)?.ino();
+        let is_there = path.metadata().is_ok_and(|found| found.ino() == held);
+        Ok(is_there.then_some(Lock { journal, _spare }))
     }
 
     pub(super) fn remove(&self) -> io::Result<()> {
@@ -128,8 +132,14 @@ impl Folder {
         self.path.join(OUTPUTS).join(output_name(id))
     }
 
-    pub(super) fn begin_output(&self) -> io::Result<OutputFile> {
-        self.create_for(|| self.new_output())
+    /// Stores what `fill` writes. After an error nothing of it is left.
+    pub(super) fn add_output(
+        &self,
+        fill: impl FnOnce(&File) -> io::Result<()>,
+    ) -> io::Result<Blob> {
+        let output = self.create_for(|| self.new_output())?;
+        fill(&output.file).inspect_err(|_| drop(fs::remove_file(self.output_path(output.id))))?;
+        self.keep_output(output)
     }
 
     fn new_output(&self) -> io::Result<OutputFile> {
@@ -137,7 +147,7 @@ impl Folder {
         Ok(OutputFile { id, file: File::create_new(self.output_path(id))? })
     }
 
-    pub(super) fn keep_output(&self, mut output: OutputFile) -> io::Result<Blob> {
+    fn keep_output(&self, mut output: OutputFile) -> io::Result<Blob> {
         self.create_for(|| {
             if !self.output_path(output.id).exists() {
                 let mut removed = std::mem::replace(&mut output, self.new_output()?).file;
@@ -150,10 +160,6 @@ impl Folder {
             // By its path, to be sure that it was still there for the spare to get it.
             Ok(Blob::File { id: output.id, size: self.output_path(output.id).metadata()?.len() })
         })
-    }
-
-    pub(super) fn drop_output(&self, output: &OutputFile) {
-        let _ = fs::remove_file(self.output_path(output.id));
     }
 }
 
@@ -169,14 +175,11 @@ impl Store for Folder {
     }
 
     fn write(&self, fill: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>) -> Result<Blob> {
-        let output = self.begin_output().doing("write in", &self.path)?;
-        let mut writer = BufWriter::new(&output.file);
-        let filled = fill(&mut writer).and_then(|()| writer.flush());
-        drop(writer);
-        filled
-            .inspect_err(|_| self.drop_output(&output))
-            .and_then(|()| self.keep_output(output))
-            .doing("write in", &self.path)
+        let buffered = |file: &File| {
+            let mut writer = BufWriter::new(file);
+            fill(&mut writer).and_then(|()| writer.flush())
+        };
+        self.add_output(buffered).doing("write in", &self.path)
     }
 
     fn path(&self, blob: &Blob) -> String {

@@ -181,7 +181,10 @@ impl Run {
 
     /// Brings the state up to date, and returns the lock under which it stays so.
     pub fn look(&mut self) -> Result<Lock> {
-        let lock = self.folder.lock(false)?;
+        self.look_under(self.folder.lock(false)?)
+    }
+
+    fn look_under(&mut self, lock: Lock) -> Result<Lock> {
         self.catch_up(&lock.journal)?;
         self.see_dead_commands();
         Ok(lock)
@@ -298,9 +301,14 @@ impl Run {
 
     /// Writes or removes the state file. Under the lock, so that no older state can overwrite a newer.
     pub fn publish(&mut self) {
-        // To restore the run now would get in the way of the command that is removing it.
-        let is_being_removed = !self.claims.is_empty() && !self.folder.has_journal();
-        if !is_being_removed && let Ok(_lock) = self.look() {
+        // To restore the run now would get in the way of a command that is removing it.
+        let lock = match self.claims.is_empty() {
+            true => self.folder.lock(false).map(Some),
+            false => self.folder.lock_if_there(false),
+        };
+        if let Ok(Some(lock)) = lock
+            && let Ok(_lock) = self.look_under(lock)
+        {
             state_file::write(self.view(), self.project());
         }
     }

@@ -57,6 +57,16 @@ finally: [{ name: tidy, description: T, run: git clean -fdx }]",
 }
 
 #[test]
+fn nothing_appears_in_a_runs_folder_while_its_command_is_removing_it() {
+    let command = "rm -rf .pipeline; seq 100000; sleep 0.3; test ! -e .pipeline";
+    let project = Project::with(&format!(
+        "steps: [{{ name: a, description: A, run: 'true' }}, {{ name: b, description: B, run: {command} }}]"
+    ));
+    assert_eq!(project.json(&["--exec", "start", "p"])["state"], "completed");
+    assert!(project.ok(&["output", "p", "b"]) == project.shell("seq 100000"));
+}
+
+#[test]
 fn git_clean_as_an_agents_work_costs_the_run_nothing() {
     let mut project = Project::with(THREE_PROMPTS);
     project.commit_all();
