@@ -26,8 +26,8 @@ struct Ahead<'v, 'a> {
     ids: Vec<String>,
     seen: HashSet<&'a str>,
     looked_past: usize,
-    /// The step whose ticket is being opened. Commands beside it start in this call, not in its answer's.
-    opening: Option<Address>,
+    /// A ticket is being opened. Commands beside it start in this call, not in its answer's.
+    is_opening: bool,
 }
 
 /// Whether steps that have finished will be passed over, or done again.
@@ -39,11 +39,17 @@ enum Round {
 
 impl<'a> View<'a> {
     fn ahead(&self) -> Ahead<'_, 'a> {
-        Ahead { view: self, ids: Vec::new(), seen: HashSet::new(), looked_past: 0, opening: None }
+        Ahead {
+            view: self,
+            ids: Vec::new(),
+            seen: HashSet::new(),
+            looked_past: 0,
+            is_opening: false,
+        }
     }
 
     pub(super) fn commands_after(&self, place: &Rc<Place<'a>>, work: Work) -> Vec<String> {
-        let mut ahead = Ahead { opening: Some(place.address.clone()), ..self.ahead() };
+        let mut ahead = Ahead { is_opening: true, ..self.ahead() };
         let is_gated_next = work == Work::Items && ahead.is_gated(place, Round::This);
         if work == Work::Agent || (!is_gated_next && ahead.enters(place, Round::This)) {
             ahead.leave(place.clone());
@@ -179,8 +185,7 @@ impl<'a> Ahead<'_, 'a> {
             }
             if place.list.is_parallel() {
                 let nodes = &self.view.state.nodes;
-                let is_opening =
-                    self.opening.as_ref().is_some_and(|at| place.address.is_at_or_above(at));
+                let is_opening = self.is_opening;
                 let starts_now = |sibling: &Place| {
                     is_opening
                         && sibling.index < place.list.width()

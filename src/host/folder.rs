@@ -132,7 +132,7 @@ impl Folder {
         self.path.join(OUTPUTS).join(output_name(id))
     }
 
-    /// Stores what `fill` writes. After an error nothing of it is left.
+    /// Stores what `fill` writes. If `fill` fails, nothing of it is left.
     pub(super) fn add_output(
         &self,
         fill: impl FnOnce(&File) -> io::Result<()>,

@@ -26,6 +26,10 @@ fn is_private(folder: &Path) -> bool {
         .is_ok_and(|found| found.is_dir() && is_mine(&found) && found.mode() & 0o077 == 0)
 }
 
+fn trusted_shelf() -> Option<PathBuf> {
+    Some(shelf()).filter(|shelf| is_private(shelf))
+}
+
 /// Names the very folder, so that a new clone at the same path gets nothing of the old one's.
 fn key(project: &Project) -> io::Result<String> {
     let root = project.root.metadata()?;
@@ -35,7 +39,7 @@ fn key(project: &Project) -> io::Result<String> {
 }
 
 pub fn place_of(project: &Project) -> Option<PathBuf> {
-    Some(Some(shelf()).filter(|shelf| is_private(shelf))?.join(key(project).ok()?))
+    Some(trusted_shelf()?.join(key(project).ok()?))
 }
 
 /// Also for the shelf of a caller with another `$TMPDIR`.
@@ -52,8 +56,7 @@ pub fn make_place(project: &Project) -> io::Result<PathBuf> {
 }
 
 fn places() -> impl Iterator<Item = PathBuf> {
-    let shelf = Some(shelf()).filter(|shelf| is_private(shelf));
-    shelf.into_iter().flat_map(|shelf| names_in(&shelf).map(move |name| shelf.join(name)))
+    trusted_shelf().into_iter().flat_map(|shelf| names_in(&shelf).map(move |name| shelf.join(name)))
 }
 
 fn project_at(place: &Path) -> Option<Project> {

@@ -146,12 +146,16 @@ impl Folder {
         })
     }
 
+    fn spares(&self) -> impl Iterator<Item = PathBuf> {
+        self.spare().into_iter().chain(self.noted_spare())
+    }
+
     pub(super) fn empty_spare(&self) {
-        [self.spare(), self.noted_spare()].iter().flatten().for_each(|spare| empty(spare));
+        self.spares().for_each(|spare| empty(&spare));
     }
 
     pub(super) fn remove_spare(&self) {
-        for spare in [self.spare(), self.noted_spare()].into_iter().flatten() {
+        for spare in self.spares() {
             let _ = fs::remove_dir_all(spare);
         }
     }

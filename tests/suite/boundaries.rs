@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use crate::disk::{NOBODY, THREE_PROMPTS, is_root, long, mode, paths_in, run_of};
-use crate::support::{Project, Reply, has, lacks, next, pipeline, ticket};
+use crate::disk::{NOBODY, THREE_PROMPTS, is_root, long, mode, run_of};
+use crate::support::{Project, Reply, has, lacks, next, paths_in, pipeline, ticket};
 
 const NOTHING_TO_RESUME: &str = "No halted pipelines found.\n";
 

@@ -37,19 +37,6 @@ pub fn mode(path: impl AsRef<Path>) -> u32 {
     path.as_ref().symlink_metadata().unwrap().mode() & 0o777
 }
 
-/// All that is under a folder, at any depth.
-pub fn paths_in(folder: &Path) -> Vec<PathBuf> {
-    let mut paths = Vec::new();
-    for entry in folder.read_dir().into_iter().flatten().map(Result::unwrap) {
-        paths.push(entry.path());
-        if entry.file_type().unwrap().is_dir() {
-            paths.extend(paths_in(&entry.path()));
-        }
-    }
-    paths.sort();
-    paths
-}
-
 impl Project {
     pub fn run_folder(&self, run: &str) -> PathBuf {
         self.root.join(".pipeline/runs").join(run)

@@ -4,8 +4,8 @@ use std::fs;
 
 use pipeline_helper::host::journal::{Fault, Position, read};
 
-use crate::disk::{THREE_PROMPTS, long, paths_in, run_of};
-use crate::support::{HELPER, Project, Reply, has, next, pipeline, steps, ticket};
+use crate::disk::{THREE_PROMPTS, long, run_of};
+use crate::support::{HELPER, Project, Reply, has, next, paths_in, pipeline, steps, ticket};
 
 /// A run that waits at its third step, and its journal: the header, the start and two answers.
 fn two_answers(project: &Project) -> (String, Vec<u8>) {

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Reply, has, next, ticket};
+use crate::support::{Project, has, next, ticket};
 
 const PLAIN: &str = "\
 name: notes
@@ -86,7 +86,7 @@ fn a_call_from_a_subfolder_finds_the_project_by_its_pipeline() {
     project.write("my docs/깊은 곳/notes.yml", PLAIN);
     let call = |args: &[&str]| {
         let folder = project.root.join("my docs/깊은 곳");
-        Reply::of(project.command(args).current_dir(folder).spawn().unwrap()).accepted()
+        project.call_in(&folder, args).accepted()
     };
     has(&call(&["validate", "notes.yml"]), "my docs/깊은 곳/notes.yml — valid");
     let reply = call(&["start", "notes"]);

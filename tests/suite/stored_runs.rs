@@ -6,8 +6,8 @@ use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
-use crate::disk::{THREE_PROMPTS, long, mode, paths_in, run_of};
-use crate::support::{Project, Reply, has, pipeline, steps, ticket};
+use crate::disk::{THREE_PROMPTS, long, mode, run_of};
+use crate::support::{Project, Reply, has, paths_in, pipeline, steps, ticket};
 
 const ONE_COMMAND: &str = "steps: [{ name: a, description: A, run: 'true' }]";
 

@@ -179,22 +179,28 @@ impl Reply {
     }
 }
 
-/// By their paths from `root`.
-pub fn files_under(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let mut files = BTreeMap::new();
-    for entry in fs::read_dir(root).unwrap().map(Result::unwrap) {
-        let name = PathBuf::from(entry.file_name());
+/// All that is under a folder, at any depth.
+pub fn paths_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for entry in folder.read_dir().into_iter().flatten().map(Result::unwrap) {
+        paths.push(entry.path());
         if entry.file_type().unwrap().is_dir() {
-            files.extend(
-                files_under(&entry.path())
-                    .into_iter()
-                    .map(|(path, bytes)| (name.join(path), bytes)),
-            );
-        } else {
-            files.insert(name, fs::read(entry.path()).unwrap_or_default());
+            paths.extend(paths_in(&entry.path()));
         }
     }
-    files
+    paths.sort();
+    paths
+}
+
+/// By their paths from `root`.
+pub fn files_under(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    assert!(root.is_dir(), "{} is not a folder", root.display());
+    let files =
+        paths_in(root).into_iter().filter(|path| !path.symlink_metadata().unwrap().is_dir());
+    let read = |path: PathBuf| {
+        (path.strip_prefix(root).unwrap().into(), fs::read(&path).unwrap_or_default())
+    };
+    files.map(read).collect()
 }
 
 pub fn signal(child: &Child, signal: Signal) {
