@@ -5,7 +5,7 @@ import typescript from "typescript-eslint";
 export default defineConfig(js.configs.recommended, {
   files: ["**/*.ts"],
   extends: [typescript.configs.recommendedTypeChecked],
-  languageOptions: { parserOptions: { projectService: true } },
+  languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
   rules: {
     // The test runner awaits these itself.
     "@typescript-eslint/no-floating-promises": [
