@@ -81,7 +81,7 @@ pub enum Error {
         run: String,
         format: u32,
     },
-    SnapshotLost {
+    PlanLost {
         run: String,
     },
 
@@ -233,9 +233,9 @@ impl fmt::Display for Error {
                     "Run {run} was stored by a newer version (journal format {format}). Update the skill to open it."
                 )
             }
-            Self::SnapshotLost { run } => {
+            Self::PlanLost { run } => {
                 format!(
-                    "The pipeline snapshot of run {run} is missing or damaged. Restore .pipeline/runs/{run} from a copy, or give the run up with `resume {run} --abort`."
+                    "The stored pipeline of run {run} is missing or damaged. Restore .pipeline/runs/{run} from a copy, or give the run up with `resume {run} --abort`."
                 )
             }
             Self::NotATicket { text } => {

@@ -2,9 +2,13 @@
 
 pub mod cli;
 
+pub mod drive;
+
 pub mod render;
 
-pub mod host;
+pub mod exec;
+pub mod project;
+pub mod store;
 
 pub mod engine;
 
@@ -15,6 +19,7 @@ pub mod yaml;
 
 pub mod error;
 pub mod limits;
+pub mod sys;
 pub mod text;
 
 // The launcher sets this to a digest of the source, so that cargo rebuilds whatever the files' times say.

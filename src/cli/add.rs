@@ -3,16 +3,16 @@
 use serde_json::json;
 
 use super::args::Add;
-use super::response::Outcome;
+use super::response::CallResult;
 use super::start::Loaded;
 use super::{Call, read_stdin};
-use crate::host::{Project, Templates};
 use crate::limits;
+use crate::project::{Project, Templates};
 use crate::render::layout::cell;
 use crate::render::{catalog, diagnostics};
 
 impl Call {
-    pub fn add(&self, args: &Add) -> Outcome {
+    pub fn add(&self, args: &Add) -> CallResult {
         let project = Project::around_here()?;
         let catalog = self.catalog(&project);
         let source = match &args.template {

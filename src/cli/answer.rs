@@ -4,14 +4,16 @@ use std::os::unix::ffi::OsStringExt;
 
 use super::args::{Answering, Done};
 use super::lookup::parse_ticket;
-use super::response::{Outcome, Refusal};
+use super::response::{CallResult, Refusal};
 use super::{Call, read_stdin};
+use crate::drive::Driver;
 use crate::engine::{Answer, Event, Grant, Reported};
 use crate::error::{Error, Result};
-use crate::host::{Driver, Project, Run};
 use crate::limits;
+use crate::project::Project;
 use crate::render::Shown;
 use crate::render::layout::Section;
+use crate::store::Run;
 
 /// Why a ticket that is not open refuses this answer; None if it already has that very answer.
 fn objection(run: &Run, number: u32, answer: &Answer, ticket: String) -> Result<Option<Error>> {
@@ -31,7 +33,7 @@ fn objection(run: &Run, number: u32, answer: &Answer, ticket: String) -> Result<
 }
 
 impl Call {
-    pub fn done(&self, args: Done) -> Outcome {
+    pub fn done(&self, args: Done) -> CallResult {
         let output = match args.output {
             Some(dash) if dash == "-" => Some(read_stdin(limits::OUTPUT_BYTES)?),
             text => text.map(OsStringExt::into_vec),
@@ -44,7 +46,7 @@ impl Call {
         )
     }
 
-    pub fn answer(&self, to: &Answering, answer: &Answer) -> Outcome {
+    pub fn answer(&self, to: &Answering, answer: &Answer) -> CallResult {
         let (id, number) = parse_ticket(&to.ticket)?;
         let project =
             Project::with_run(id).ok_or_else(|| Error::RunNotFound { name: id.into() })?;

@@ -38,7 +38,7 @@ pub enum Verb {
     /// Show what a pipeline would do, without running anything
     Show(Show),
     /// Start a run, and print its first action
-    Start(Start),
+    Start(StartRun),
     /// Answer an action: the work is done
     Done(Done),
     /// Answer an action: the work failed
@@ -105,7 +105,7 @@ pub enum Verb {
         /// A run or a pipeline's name [default: the latest run]
         run: Option<String>,
     },
-    /// Run a pipeline with no conversation, on a terminal or in CI
+    /// Run a pipeline with no caller, on a terminal or in CI
     Run(RunAlone),
     /// Check the setup, and say what to mend
     Doctor,
@@ -175,7 +175,7 @@ pub struct RunAlone {
 }
 
 #[derive(Args)]
-pub struct Start {
+pub struct StartRun {
     #[command(flatten)]
     pub pipeline: Invocation,
     /// Ask no per-step questions; `confirm: true` still asks

@@ -4,15 +4,15 @@ use serde_json::json;
 
 use super::Call;
 use super::reply::helper;
-use super::response::Outcome;
+use super::response::CallResult;
 use crate::error::IoContext;
-use crate::host::{Project, Summary, conversation};
+use crate::project::{Project, Summary, caller};
 use crate::render::layout::cell;
 use crate::render::{Screen, catalog};
 use crate::text::{count, shell_word};
 
 impl Call {
-    pub fn delete(&self, name: &str, is_confirmed: bool) -> Outcome {
+    pub fn delete(&self, name: &str, is_confirmed: bool) -> CallResult {
         let project = Project::around_here()?;
         let catalog = self.catalog(&project);
         let path = catalog.find(name)?;
@@ -49,14 +49,14 @@ impl Call {
         let _lock = project.state_folder().exists().then(|| project.lock()).transpose()?;
         project.end_runs_of(&file)?;
         std::fs::remove_file(&path).doing("delete", &path)?;
-        project.remove_state_files_of(&name, &file, &conversation::caller());
+        project.remove_state_files_of(&name, &file, &caller::identify());
         Ok(self
             .format
             .message(&format!("[Pipeline Delete] Deleted {}", cell(&file)), fields)
             .into())
     }
 
-    pub fn clean(&self) -> Outcome {
+    pub fn clean(&self) -> CallResult {
         let (runs, state_files) = Project::around_here()?.clean()?;
         let text = format!(
             "Removed {} and {}.",

@@ -6,12 +6,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Call;
-use super::response::{Outcome, Response, Status};
-use crate::engine::Phase;
-use crate::host::{
-    AGENTS, Catalog, Project, Record, Skills, can_write_in, find_program, state_file,
-};
+use super::response::{CallResult, Response, Status};
+use crate::drive::agents::AGENTS;
+use crate::engine::RunStatus;
+use crate::project::{Catalog, Project, Skills};
 use crate::render::layout::cell;
+use crate::store::{RunSummary, state_file};
+use crate::sys::programs::{can_write_in, find_program};
 use crate::text::{count, listed};
 
 #[derive(Serialize)]
@@ -73,8 +74,8 @@ fn pipelines(catalog: &Catalog) -> Finding {
         )
 }
 
-fn run(project: &Project, record: &Record) -> Finding {
-    let Record { run, pipeline, .. } = record;
+fn run(project: &Project, record: &RunSummary) -> Finding {
+    let RunSummary { run, pipeline, .. } = record;
     let finding = fine("run", &format!("{run} of {pipeline} is {}", record.state_word()));
     match project.open_whole(run) {
         Err(why) => fine("run", &format!("{run} cannot be read")).unless(
@@ -82,7 +83,7 @@ fn run(project: &Project, record: &Record) -> Finding {
             Level::Error,
             &why.to_string(),
         ),
-        Ok(_) if record.phase == Some(Phase::Busy) => finding.unless(
+        Ok(_) if record.status == Some(RunStatus::Busy) => finding.unless(
             false,
             Level::Warning,
             &format!("Wait for it with `status {run} --wait`."),
@@ -96,7 +97,7 @@ fn run(project: &Project, record: &Record) -> Finding {
 }
 
 impl Call {
-    pub fn doctor(&self) -> Outcome {
+    pub fn doctor(&self) -> CallResult {
         let project = Project::around_here()?;
         let (skills, runs, bash) =
             (Skills::of(&project), project.unfinished(), find_program("bash"));

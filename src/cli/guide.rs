@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::Call;
 use super::args::{Arguments, Topic};
-use super::response::Outcome;
-use crate::host::{Project, Skills};
+use super::response::CallResult;
+use crate::project::{Project, Skills};
 use crate::render::Screen;
 use crate::text::{brief, listed, one_line};
 
@@ -27,12 +27,12 @@ fn installed_skills(project: &Project) -> String {
     format!("\n## Installed skills\n{list}\n")
 }
 
-pub fn schema() -> Outcome {
+pub fn schema() -> CallResult {
     Ok(Screen::Text(include_str!("../../schema/pipeline.schema.json").into()).into())
 }
 
 impl Call {
-    pub fn guide(&self, topic: Topic) -> Outcome {
+    pub fn guide(&self, topic: Topic) -> CallResult {
         let text = match topic {
             Topic::List => include_str!("../../commands/list.md").into(),
             Topic::Run => include_str!("../../commands/run.md").into(),
@@ -46,7 +46,7 @@ impl Call {
         Ok(self.format.pick(|| String::clone(&text), || json!({ "text": text })).into())
     }
 
-    pub fn completions(&self, shell: clap_complete::Shell) -> Outcome {
+    pub fn completions(&self, shell: clap_complete::Shell) -> CallResult {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Arguments::command(), "pipeline-helper", &mut script);
         let script = String::from_utf8_lossy(&script);

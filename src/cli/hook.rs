@@ -7,13 +7,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::args::HookEvent;
-use super::response::{Outcome, Refusal, Status};
+use super::response::{CallResult, Refusal, Status};
 use super::{Call, read_stdin};
-use crate::engine::{Owner, Phase};
-use crate::host::{Project, Run, conversation};
+use crate::engine::{Owner, RunStatus};
 use crate::limits;
+use crate::project::{Project, caller};
 use crate::render::layout::Section;
 use crate::render::{Format, Screen, Shown, progress};
+use crate::store::Run;
 
 /// What agents give their hooks on standard input.
 #[derive(Default, Deserialize)]
@@ -47,11 +48,11 @@ impl Input {
     /// This conversation's runs that are under way, newest first.
     fn runs(&self) -> Vec<Run> {
         let _ = self.cwd.as_ref().map(std::env::set_current_dir);
-        let (Ok(project), caller) = (Project::around_here(), conversation::caller()) else {
+        let (Ok(project), caller) = (Project::around_here(), caller::identify()) else {
             return Vec::new();
         };
         let records = project.unfinished().into_iter().filter(|record| {
-            matches!(record.phase, Some(Phase::Waiting | Phase::Busy))
+            matches!(record.status, Some(RunStatus::Waiting | RunStatus::Busy))
                 && self.is_from(&record.owner, &caller)
         });
         records.filter_map(|record| project.open(&record.run).ok()).collect()
@@ -59,7 +60,7 @@ impl Input {
 }
 
 fn waits_for_the_agent(run: &Run) -> bool {
-    run.phase() == Phase::Waiting && run.state().tickets.values().all(|ticket| !ticket.asks)
+    run.status() == RunStatus::Waiting && run.state().tickets.values().all(|ticket| !ticket.asks)
 }
 
 fn position(run: &Run, introduction: &str) -> String {
@@ -71,7 +72,7 @@ fn position(run: &Run, introduction: &str) -> String {
     }
 }
 
-pub fn hook(event: HookEvent) -> Outcome {
+pub fn hook(event: HookEvent) -> CallResult {
     let nothing = || Ok(Screen::Text(String::new()).into());
     match event {
         HookEvent::Stop => {

@@ -6,15 +6,16 @@ use serde_json::json;
 
 use super::Call;
 use super::lookup::{current, latest};
-use super::response::Outcome;
+use super::response::CallResult;
 use crate::engine::{Address, Blob, Event};
 use crate::error::{Error, IoContext, Result};
-use crate::host::state_file::StateFile;
-use crate::host::{Project, Run};
 use crate::limits;
+use crate::project::Project;
 use crate::render::{Format, Screen, report, runs};
+use crate::store::Run;
+use crate::store::state_file::StateFile;
 
-pub fn state(name: Option<&str>) -> Outcome {
+pub fn state(name: Option<&str>) -> CallResult {
     let (project, id) = current(name)?;
     Ok(Screen::Text(StateFile::of(project.open(&id)?.view(), &project).json()).into())
 }
@@ -38,7 +39,7 @@ fn stream(run: &Run, step: &str, is_stderr: bool) -> Result<(Address, Blob)> {
 }
 
 impl Call {
-    pub fn history(&self) -> Outcome {
+    pub fn history(&self) -> CallResult {
         let records = Project::around_here()?.history();
         let text = || match records.is_empty() {
             true => Error::NoRun.to_string(),
@@ -51,9 +52,9 @@ impl Call {
         Ok(self.format.pick(text, || runs::json(&records)).into())
     }
 
-    pub fn report(&self, name: Option<&str>) -> Outcome {
+    pub fn report(&self, name: Option<&str>) -> CallResult {
         let (project, id) = latest(name)?;
-        let (run, mut attempts) = (project.open_whole(&id)?, report::Attempts::default());
+        let (run, mut attempts) = (project.open_whole(&id)?, report::History::default());
         run.each_event(|event, _| attempts.note(event))?;
         let (view, record) = (run.view(), run.record());
         Ok(self
@@ -65,7 +66,7 @@ impl Call {
             .into())
     }
 
-    pub fn output(&self, name: &str, step: &str, is_stderr: bool) -> Outcome {
+    pub fn output(&self, name: &str, step: &str, is_stderr: bool) -> CallResult {
         let (project, id) = latest(Some(name))?;
         let run = project.open_whole(&id)?;
         let ((at, blob), store) = (stream(&run, step, is_stderr)?, run.view().store);

@@ -2,7 +2,8 @@
 
 use crate::engine::Owner;
 use crate::error::{Error, Result};
-use crate::host::{Choice, Orphan, Project, Record, conversation, is_run_id};
+use crate::project::{Project, caller};
+use crate::store::{Choice, Orphan, RunSummary, is_run_id};
 
 pub enum Target {
     Stored(Project, String),
@@ -12,8 +13,8 @@ pub enum Target {
 pub enum Lookup {
     None,
     /// With the runs that it was chosen from.
-    One(Target, Vec<Record>),
-    Several(Vec<Record>),
+    One(Target, Vec<RunSummary>),
+    Several(Vec<RunSummary>),
 }
 
 /// A name, if the words start with one, and the `key=value` words.
@@ -57,11 +58,11 @@ pub fn parse_ticket(text: &str) -> Result<(&str, u32)> {
         .ok_or_else(|| Error::NotATicket { text: text.into() })
 }
 
-fn is_named(record: &Record, name: Option<&str>) -> bool {
+fn is_named(record: &RunSummary, name: Option<&str>) -> bool {
     name.is_none_or(|name| record.pipeline == name || record.run == name)
 }
 
-pub fn several(records: &[Record]) -> Error {
+pub fn several(records: &[RunSummary]) -> Error {
     Error::SeveralRuns {
         runs: records
             .iter()
@@ -88,7 +89,7 @@ pub fn current(name: Option<&str>) -> Result<(Project, String)> {
     if name.and_then(Project::with_run).is_some() {
         return latest(name);
     }
-    let (project, caller) = (Project::around_here()?, conversation::caller());
+    let (project, caller) = (Project::around_here()?, caller::identify());
     let open = || -> Vec<_> {
         project
             .unfinished()

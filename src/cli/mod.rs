@@ -25,11 +25,12 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use self::args::{Arguments, Verb};
-use self::response::Outcome;
+use self::response::CallResult;
 use crate::engine::Answer;
 use crate::error::{Error, IoContext};
-use crate::host::{Catalog, Project, Templates, read_at_most};
+use crate::project::{Catalog, Project, Templates};
 use crate::render::{self, Format};
+use crate::sys::files::read_at_most;
 
 /// What all verbs share.
 struct Call {
@@ -44,7 +45,7 @@ impl Call {
         Catalog::of(project, self.dir.as_deref())
     }
 
-    fn dispatch(&self, verb: Verb) -> Outcome {
+    fn dispatch(&self, verb: Verb) -> CallResult {
         match verb {
             Verb::List => self.list(),
             Verb::Validate(args) => self.validate(&args),
@@ -75,7 +76,7 @@ impl Call {
         }
     }
 
-    fn list(&self) -> Outcome {
+    fn list(&self) -> CallResult {
         let project = Project::around_here()?;
         let catalog = self.catalog(&project);
         Ok(render::catalog::list(

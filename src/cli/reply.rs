@@ -3,10 +3,12 @@
 use std::time::{Duration, Instant};
 
 use super::Call;
-use super::response::{Outcome, Response, Status, tell};
-use crate::host::{Driver, Run, Skills, Watcher, conversation};
+use super::response::{CallResult, Response, Status, tell};
+use crate::drive::{Driver, Watcher};
+use crate::project::{Skills, caller};
 use crate::render::layout::Section;
 use crate::render::{Reply, Screen, Shown, progress};
+use crate::store::Run;
 use crate::text::{printable, shell_word};
 
 /// Some agents end a call that has been silent for too long.
@@ -45,7 +47,7 @@ impl Watcher for Listener {
 
 /// This program, as a word that an agent can paste into a shell.
 pub fn helper() -> String {
-    shell_word(&printable(&conversation::helper_command())).into()
+    shell_word(&printable(&caller::helper_command())).into()
 }
 
 impl Call {
@@ -68,7 +70,7 @@ impl Call {
         .render(self.format)
     }
 
-    pub fn drive(&self, mut driver: Driver, opening: Vec<Section>) -> Outcome {
+    pub fn drive(&self, mut driver: Driver, opening: Vec<Section>) -> CallResult {
         let progress = Section::new(&format!("report {}", driver.run.id()), []);
         let mut listener = Listener { progress, heartbeat: Heartbeat::new() };
         driver.run_commands(&mut listener)?;

@@ -33,7 +33,7 @@ pub struct Refusal {
     pub context: Option<Screen>,
 }
 
-pub type Outcome<T = Response> = Result<T, Refusal>;
+pub type CallResult<T = Response> = Result<T, Refusal>;
 
 impl From<Screen> for Response {
     fn from(screen: Screen) -> Self {
@@ -79,7 +79,7 @@ fn show(screen: Screen) -> io::Result<()> {
     io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
 }
 
-pub fn print(outcome: Outcome, format: Format) -> Status {
+pub fn print(outcome: CallResult, format: Format) -> Status {
     let (screen, status) = match (outcome, format) {
         (Ok(Response { screen, status }), _) => (screen, status),
         (Err(Refusal { error, status, context }), Format::Json) => {

@@ -6,24 +6,26 @@ use super::Call;
 use super::args::Resume;
 use super::lookup::{Lookup, Target, find_unfinished, latest, several, split_name};
 use super::reply::helper;
-use super::response::{Outcome, Refusal};
+use super::response::{CallResult, Refusal};
 use super::start::Loaded;
 use crate::definition::Outline;
-use crate::engine::{Ending, Grant, Owner, Phase, Resumption};
+use crate::drive::Driver;
+use crate::engine::{Ending, Grant, Owner, Resumption, RunStatus};
 use crate::error::Error;
-use crate::host::{Catalog, Driver, Edit, Record, Run, conversation};
+use crate::project::{Catalog, caller};
 use crate::render::layout::{Section, cell};
 use crate::render::resume::{FileNow, answers, changes, offer};
 use crate::render::{Screen, Shown, progress, runs};
+use crate::store::{BoundPipeline, Run, RunSummary};
 
-fn file_now(run: &Run) -> Outcome<Loaded> {
+fn file_now(run: &Run) -> CallResult<Loaded> {
     let path = run.project().root.join(&run.state().start.file);
     let catalog = Catalog::around(run.project(), &path);
     Loaded::of(catalog.check(catalog.load(&run.state().start.pipeline)?))
 }
 
 /// The run's params are kept. `words` may add those that the file has gained, or mend those that it now refuses.
-fn edit_for(run: &Run, words: &[String]) -> Outcome<Edit> {
+fn edit_for(run: &Run, words: &[String]) -> CallResult<BoundPipeline> {
     let loaded = file_now(run).map_err(|refusal| Refusal {
         error: format!(
             "{}\nMend the file, or cancel the run with `resume {} --abort`.",
@@ -47,7 +49,7 @@ fn edit_for(run: &Run, words: &[String]) -> Outcome<Edit> {
 }
 
 /// The run, stored and found whole, and its pipeline as the file is now.
-pub fn prepare(target: Target, params: &[String]) -> Outcome<(Run, Edit)> {
+pub fn prepare(target: Target, params: &[String]) -> CallResult<(Run, BoundPipeline)> {
     let run = match target {
         Target::Stored(project, id) => project.open_whole(&id).and_then(|_| project.open(&id))?,
         Target::Orphan(orphan) => {
@@ -61,11 +63,11 @@ pub fn prepare(target: Target, params: &[String]) -> Outcome<(Run, Edit)> {
 /// The lines that open a resumed run.
 pub fn take_up(
     driver: &mut Driver,
-    edit: &Edit,
+    edit: &BoundPipeline,
     how: &Resumption,
     owner: Owner,
     waives: bool,
-) -> Outcome<Vec<String>> {
+) -> CallResult<Vec<String>> {
     let changes = if driver.run.is_edited_by(edit) {
         changes(driver.run.view(), &edit.pipeline)
     } else {
@@ -82,14 +84,14 @@ pub fn take_up(
 }
 
 impl Call {
-    pub fn resume(&self, args: &Resume) -> Outcome {
+    pub fn resume(&self, args: &Resume) -> CallResult {
         let (name, params) = split_name(&args.words);
         let flags =
             [args.retry.then_some(Resumption::Retry), args.skip.then_some(Resumption::Skip)];
         let how = flags.into_iter().flatten().next().or(args.from.clone().map(Resumption::From));
         let has_flag = how.is_some() || args.abort;
 
-        let caller = conversation::caller();
+        let caller = caller::identify();
         let (target, records) = match find_unfinished(name, &caller)? {
             Lookup::One(target, records) => (target, records),
             Lookup::None if args.from.is_some() => {
@@ -114,7 +116,7 @@ impl Call {
     }
 
     /// The user's lines, then in text the agent's.
-    fn screen(&self, records: &[Record], display: &str, for_agent: &str) -> Screen {
+    fn screen(&self, records: &[RunSummary], display: &str, for_agent: &str) -> Screen {
         let display = [display.into()]
             .into_iter()
             .chain(runs::warnings(records))
@@ -126,7 +128,7 @@ impl Call {
         }
     }
 
-    fn choose(&self, records: &[Record]) -> Screen {
+    fn choose(&self, records: &[RunSummary]) -> Screen {
         let newest = &records[..records.len().min(30)];
         let others = if newest.len() < records.len() { "\n… more; see `history`" } else { "" };
         let display = format!(
@@ -141,14 +143,14 @@ impl Call {
         )
     }
 
-    fn offer(&self, run: &Run, candidates: &[Record]) -> Outcome {
-        let unreadable = candidates.iter().filter(|record| record.phase.is_none()).cloned();
+    fn offer(&self, run: &Run, candidates: &[RunSummary]) -> CallResult {
+        let unreadable = candidates.iter().filter(|record| record.status.is_none()).cloned();
         let records: Vec<_> = [run.record()].into_iter().chain(unreadable).collect();
-        match run.phase() {
-            Phase::Ended(Ending::Completed | Ending::Cancelled) => {
+        match run.status() {
+            RunStatus::Ended(Ending::Completed | Ending::Cancelled) => {
                 return Err(run.view().is_over().into());
             }
-            Phase::Busy => {
+            RunStatus::Busy => {
                 let mut screen = self.reply(
                     run,
                     Vec::new(),
@@ -164,7 +166,7 @@ impl Call {
         }
         let loaded = file_now(run);
         let file = match &loaded {
-            Ok(loaded) if run.has_snapshot(&loaded.checked.snapshot()) => FileNow::Same,
+            Ok(loaded) if run.has_plan(&loaded.checked.plan()) => FileNow::Same,
             Ok(loaded) => FileNow::Edited(&loaded.pipeline),
             Err(refusal) => FileNow::Unusable(&refusal.error),
         };
@@ -173,7 +175,7 @@ impl Call {
     }
 
     /// With `--exec`, the commands that are as the user last saw them.
-    fn grant(&self, run: &Run, edit: Option<&Edit>) -> Grant {
+    fn grant(&self, run: &Run, edit: Option<&BoundPipeline>) -> Grant {
         let seen = run.view().pipeline;
         match self.exec {
             true => Grant::Only(
@@ -191,7 +193,7 @@ impl Call {
         params: &[String],
         caller: Owner,
         waives: bool,
-    ) -> Outcome {
+    ) -> CallResult {
         let (run, edit) = prepare(target, params)?;
         let grant = self.grant(&run, Some(&edit));
         let mut driver = Driver::new(run, grant);
@@ -199,11 +201,11 @@ impl Call {
         self.drive(driver, vec![Section::new("resume", opening)])
     }
 
-    fn abort(&self, target: Target, caller: Owner) -> Outcome {
+    fn abort(&self, target: Target, caller: Owner) -> CallResult {
         let record = match target {
             Target::Orphan(orphan) => orphan.discard(),
             Target::Stored(project, id) => match project.open_whole(&id) {
-                Err(Error::Damaged { .. } | Error::SnapshotLost { .. }) => project.give_up(&id)?,
+                Err(Error::Damaged { .. } | Error::PlanLost { .. }) => project.give_up(&id)?,
                 opened => {
                     let run = opened?;
                     let grant = self.grant(&run, None);

@@ -5,13 +5,15 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::Call;
-use super::args::{Invocation, Show, Start};
-use super::response::{Outcome, Refusal};
+use super::args::{Invocation, Show, StartRun};
+use super::response::{CallResult, Refusal};
 use crate::definition::{Arguments, Checked, Mode, ParamProblem, Pipeline};
+use crate::drive::Driver;
 use crate::engine::Grant;
-use crate::host::{Driver, Edit, Project, conversation};
+use crate::project::{Project, caller};
 use crate::render::layout::Section;
 use crate::render::{Depth, announcement, diagnostics, graph, params};
+use crate::store::BoundPipeline;
 use crate::text::{brief, shell_word};
 
 /// A valid pipeline as its file is now.
@@ -22,7 +24,7 @@ pub struct Loaded {
 }
 
 impl Loaded {
-    pub fn of(checked: Checked) -> Outcome<Self> {
+    pub fn of(checked: Checked) -> CallResult<Self> {
         match (checked.pipeline.clone(), checked.files.first()) {
             (Some(pipeline), Some(file)) => Ok(Self { pipeline, file: file.path.clone(), checked }),
             _ => Err(Refusal::invalid(&checked)),
@@ -35,7 +37,7 @@ impl Loaded {
         Refusal::with_fields(params::refusal(&self.pipeline, problem), fields)
     }
 
-    pub fn given(&self, words: &[String]) -> Outcome<Arguments> {
+    pub fn given(&self, words: &[String]) -> CallResult<Arguments> {
         let mut given = Arguments::new();
         for word in words {
             let problem = match word.split_once('=') {
@@ -48,9 +50,9 @@ impl Loaded {
         Ok(given)
     }
 
-    pub fn bind(&self, given: &Arguments) -> Outcome<Edit> {
+    pub fn bind(&self, given: &Arguments) -> CallResult<BoundPipeline> {
         let params = self.pipeline.bind(given).map_err(|problem| self.refuse(&problem))?;
-        Ok(Edit { pipeline: self.pipeline.clone(), snapshot: self.checked.snapshot(), params })
+        Ok(BoundPipeline { pipeline: self.pipeline.clone(), plan: self.checked.plan(), params })
     }
 
     pub fn opening(&self, params: &Arguments, mode: Option<Mode>) -> Vec<Section> {
@@ -66,31 +68,24 @@ impl Loaded {
 }
 
 impl Call {
-    pub fn load(&self, project: &Project, name: &str) -> Outcome<Loaded> {
+    pub fn load(&self, project: &Project, name: &str) -> CallResult<Loaded> {
         let catalog = self.catalog(project);
         Loaded::of(catalog.check(catalog.load(name)?))
     }
 
-    pub fn start(&self, args: &Start) -> Outcome {
+    pub fn start(&self, args: &StartRun) -> CallResult {
         let (project, Invocation { name, params }) = (Project::around_here()?, &args.pipeline);
         let loaded = self.load(&project, name)?;
         let edit = loaded.bind(&loaded.given(params)?)?;
         let mode = args.auto.then_some(Mode::Auto).or(args.confirm.then_some(Mode::Confirm));
         let opening = loaded.opening(&edit.params, mode);
         let grant = if self.exec { Grant::Everything } else { Grant::Nothing };
-        let driver = Driver::start(
-            &project,
-            &loaded.file,
-            edit,
-            mode,
-            conversation::caller(),
-            grant,
-            args.new,
-        )?;
+        let driver =
+            Driver::start(&project, &loaded.file, edit, mode, caller::identify(), grant, args.new)?;
         self.drive(driver, opening)
     }
 
-    pub fn show(&self, args: &Show) -> Outcome {
+    pub fn show(&self, args: &Show) -> CallResult {
         let loaded = self.load(&Project::around_here()?, &args.pipeline.name)?;
         let arguments = loaded
             .pipeline

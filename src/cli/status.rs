@@ -5,13 +5,13 @@ use std::time::Duration;
 use super::Call;
 use super::lookup::{current, parse_ticket};
 use super::reply::Heartbeat;
-use super::response::{Outcome, tell};
-use crate::engine::Phase;
+use super::response::{CallResult, tell};
+use crate::engine::RunStatus;
 use crate::render::layout::Section;
 use crate::render::{Shown, progress};
 
 impl Call {
-    pub fn status(&self, name: Option<&str>, waits: bool) -> Outcome {
+    pub fn status(&self, name: Option<&str>, waits: bool) -> CallResult {
         let ticket = name.and_then(|name| parse_ticket(name).ok());
         let (project, id) = current(ticket.map(|(run, _)| run).or(name))?;
         let mut run = project.open(&id)?;
@@ -29,7 +29,7 @@ impl Call {
             }
             _ => Shown::All,
         };
-        let title = matches!(run.phase(), Phase::Waiting | Phase::Busy)
+        let title = matches!(run.status(), RunStatus::Waiting | RunStatus::Busy)
             .then(|| progress::status(run.view()));
         Ok(self.reply(&run, Vec::new(), Section::new("", title), shown).into())
     }

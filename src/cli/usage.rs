@@ -6,7 +6,7 @@ use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 
 use super::args::Arguments;
-use super::response::{Outcome, Refusal, Status};
+use super::response::{CallResult, Refusal, Status};
 use crate::render::Screen;
 use crate::text::{brief, one_line};
 
@@ -25,7 +25,7 @@ fn mistyped_flag(words: &[String]) -> Option<clap::Error> {
     strict.try_get_matches_from(words).err().filter(|error| unknown_flag(error).is_some())
 }
 
-pub fn explain(error: clap::Error, words: &[OsString]) -> Outcome {
+pub fn explain(error: clap::Error, words: &[OsString]) -> CallResult {
     if !error.use_stderr() {
         return Ok(Screen::Text(error.to_string()).into());
     }

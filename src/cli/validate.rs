@@ -6,12 +6,12 @@ use std::path::Path;
 use serde_json::json;
 
 use super::args::Validate;
-use super::response::{Outcome, Response, Status, has_colour};
+use super::response::{CallResult, Response, Status, has_colour};
 use super::{Call, read_stdin};
 use crate::definition::{Checked, CheckedFile, Severity};
 use crate::error::{Error, Result};
-use crate::host::{Catalog, Project};
 use crate::limits;
+use crate::project::{Catalog, Project};
 use crate::render::diagnostics;
 use crate::render::layout::cell;
 use crate::text::count;
@@ -47,7 +47,7 @@ fn report(file: &CheckedFile) -> String {
 }
 
 impl Call {
-    pub fn validate(&self, args: &Validate) -> Outcome {
+    pub fn validate(&self, args: &Validate) -> CallResult {
         let project = Project::around_here()?;
         let catalog = self.catalog(&project);
         let results: Vec<_> = match args.targets.as_slice() {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::reader::Reader;
+use super::read::reader::Reader;
 use super::{Diagnostic, Pipeline, Severity};
 use crate::{limits, yaml};
 
@@ -17,7 +17,7 @@ pub trait Library {
     fn source(&self, name: &str) -> Result<Source, String>;
     fn has_skill(&self, name: &str) -> bool;
     /// True if these files passed before, so that the slow checks need no repeat.
-    fn is_snapshot(&self) -> bool {
+    fn is_plan(&self) -> bool {
         false
     }
 }
@@ -46,18 +46,18 @@ pub struct Checked {
 
 /// The texts that a run was started from, by pipeline name.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Snapshot(pub BTreeMap<String, String>);
+pub struct Plan(pub BTreeMap<String, String>);
 
 /// How many steps and levels a pipeline adds to its caller.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Size {
+pub struct Size {
     pub steps: usize,
     pub depth: usize,
 }
 
-pub(super) type Loaded = Option<(Rc<Pipeline>, Size)>;
+pub type Loaded = Option<(Rc<Pipeline>, Size)>;
 
-pub(super) struct Loader<'a> {
+pub struct Loader<'a> {
     pub library: &'a dyn Library,
     callers: Vec<String>,
     loaded: HashMap<String, Loaded>,
@@ -148,8 +148,8 @@ impl CheckedFile {
 }
 
 impl Checked {
-    pub fn snapshot(&self) -> Snapshot {
-        Snapshot(self.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())
+    pub fn plan(&self) -> Plan {
+        Plan(self.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())
     }
 
     pub fn make_warnings_errors(&mut self) {
@@ -160,15 +160,15 @@ impl Checked {
     }
 }
 
-impl Snapshot {
+impl Plan {
     pub fn pipeline(&self, name: &str) -> Option<Rc<Pipeline>> {
         check(self.source(name).ok()?, self).pipeline
     }
 }
 
-impl Library for Snapshot {
+impl Library for Plan {
     fn source(&self, name: &str) -> Result<Source, String> {
-        let text = self.0.get(name).ok_or("it is not in the run's snapshot")?;
+        let text = self.0.get(name).ok_or("it is not in the run's plan")?;
         Ok(Source { name: name.into(), path: name.into(), bytes: text.clone().into() })
     }
 
@@ -176,7 +176,7 @@ impl Library for Snapshot {
         true
     }
 
-    fn is_snapshot(&self) -> bool {
+    fn is_plan(&self) -> bool {
         true
     }
 }

@@ -1,20 +1,12 @@
 //! A checked pipeline, and how YAML becomes one.
 
-mod body;
-mod changes;
 pub mod contract;
 mod diagnostic;
-mod expressions;
-mod file;
-mod keys;
 mod library;
-mod lookalikes;
+mod lint;
+mod outline;
 mod params;
-mod reader;
-mod references;
-mod schema;
-mod shell;
-mod step;
+mod read;
 
 use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
@@ -23,11 +15,11 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use changes::{Change, Outline};
 pub use diagnostic::{Diagnostic, Severity};
-pub use keys::{PARAM_KEYS, PIPELINE_KEYS, STEP_KEYS};
-pub use library::{Checked, CheckedFile, Library, Snapshot, Source, check};
+pub use library::{Checked, CheckedFile, Library, Plan, Source, check};
+pub use outline::{Change, Outline};
 pub use params::{Arguments, Param, ParamProblem, ParamType};
+pub use read::keys::{PARAM_KEYS, PIPELINE_KEYS, STEP_KEYS};
 
 use crate::expr::{Expression, Template};
 

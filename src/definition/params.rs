@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::Pipeline;
-use super::keys::Owner;
-use super::reader::{Reader, suggest};
+use super::read::keys::MapKind;
+use super::read::reader::{Reader, suggest};
 use crate::limits;
 use crate::text::{brief, listed};
 use crate::yaml::{Entry, Node};
@@ -149,7 +149,7 @@ impl Reader<'_, '_> {
             let help = "write `{ default: … }` or `{ description: … }`";
             self.error("invalid-value", map.at, "a param's settings must be a map", help);
         }
-        self.check_keys(map, Owner::Param);
+        self.check_keys(map, MapKind::Param);
         let kinds = [
             ("text", ParamType::Text),
             ("string", ParamType::Text),

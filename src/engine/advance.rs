@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::node::{Gate, Stage};
 use super::parts::Parts;
 use super::place::{Guard, List, Place};
-use super::{Address, Ending, Engine, Event, HaltCause, Node, Notice, Work};
+use super::{Address, Ending, Engine, Event, HaltCause, Notice, StepState, Work};
 use crate::error::Result;
 use crate::limits;
 
@@ -92,7 +92,7 @@ impl<'a> Engine<'a> {
         loop {
             let flow = match self.state.nodes.get(&place.address) {
                 None => self.hold(place).or_else(|| self.begin(place)),
-                Some(Node { outcome: Some(_), .. }) => Some(self.spread(place)),
+                Some(StepState { outcome: Some(_), .. }) => Some(self.spread(place)),
                 Some(_) if self.state.has_ticket(&place.address) => Some(Flow::Waiting),
                 Some(node) => match node.stage {
                     Stage::Working => self.work(place, node.gate, node.each.is_some())?,

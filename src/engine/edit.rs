@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::address::Moves;
-use super::resume::Attempts;
+use super::resume::Allowance;
 use super::{Address, Blob, Engine, Event, Outcome};
 use crate::definition::{Arguments, Change, Outline, Pipeline};
 
@@ -48,13 +48,13 @@ impl<'o> Difference<'o> {
 }
 
 impl Engine<'_> {
-    /// The engine's own pipeline is the new one, and `snapshot` its source. A resume must follow.
-    pub fn take_edit(&mut self, old: &Pipeline, snapshot: Blob, params: Arguments) {
+    /// The engine's own pipeline is the new one, and `plan` its source. A resume must follow.
+    pub fn take_edit(&mut self, old: &Pipeline, plan: Blob, params: Arguments) {
         let (old, new) = (Outline::of(old), Outline::of(self.pipeline));
         let difference = Difference::between(&old, &new);
         let in_doubt = self.groups_that_lose_their_cause(&difference.moves);
         let moves = difference.moves.clone().into_iter().collect();
-        self.emit(Event::Edited { snapshot, params, moves });
+        self.emit(Event::Edited { plan, params, moves });
 
         for at in self.state.nodes.keys().cloned().collect::<Vec<_>>() {
             let Some(node) = self.state.nodes.get(&at) else { continue };
@@ -96,7 +96,7 @@ impl Engine<'_> {
         // The steps of a loop belong to its items.
         let is_loop = node.each.is_some() || self.view().locate(group).is_none_or(|p| p.is_loop());
         if !is_loop && !node.is_sealed() && !self.is_sealed_in(group) {
-            self.reopen(group, Attempts::Kept);
+            self.reopen(group, Allowance::Kept);
         }
     }
 }

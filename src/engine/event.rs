@@ -76,7 +76,8 @@ pub enum Event {
     Waived,
     Resumed(Owner),
     Edited {
-        snapshot: Blob,
+        #[serde(rename = "snapshot")]
+        plan: Blob,
         params: Arguments,
         /// The paths of the steps that moved, or were removed.
         moves: Vec<(String, Option<String>)>,
@@ -97,7 +98,8 @@ pub struct Start {
     pub pipeline: String,
     /// Relative to the project root, if it is inside.
     pub file: String,
-    pub snapshot: Blob,
+    #[serde(rename = "snapshot")]
+    pub plan: Blob,
     pub params: Arguments,
     /// From `--auto` or `--confirm`.
     pub mode: Option<Mode>,

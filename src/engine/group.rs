@@ -6,7 +6,7 @@ use super::advance::{Cut, Flow};
 use super::parts::Parts;
 use super::place::Place;
 use super::settle::NO_SUMMARY;
-use super::{Address, Engine, Node, Origin, Outcome, Output};
+use super::{Address, Engine, Origin, Outcome, Output, StepState};
 use crate::definition::Body;
 use crate::error::Result;
 use crate::text::count;
@@ -73,7 +73,7 @@ impl<'a> Engine<'a> {
             .nodes
             .get(at)
             .filter(|node| node.outcome == Some(Outcome::Completed))
-            .and_then(Node::value)
+            .and_then(StepState::value)
     }
 
     fn gather(&self, place: &Rc<Place<'a>>) -> Result<(String, Option<Output>)> {

@@ -10,7 +10,7 @@ use super::{Origin, Outcome};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Node {
+pub struct StepState {
     pub outcome: Option<Outcome>,
     pub stage: Stage,
     #[serde(skip_serializing_if = "is_default")]
@@ -62,7 +62,7 @@ pub struct Each {
     pub archives: Vec<Blob>,
 }
 
-impl Node {
+impl StepState {
     pub fn attempt(&self) -> u32 {
         self.retries.saturating_add(1)
     }

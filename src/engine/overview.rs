@@ -4,14 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::place::{List, Place};
-use super::{Address, Ending, HaltCause, Node, Outcome, State, View};
+use super::{Address, Ending, HaltCause, Outcome, State, StepState, View};
 use crate::error::Error;
 use crate::text::{brief, one_line};
 
 const DESCRIPTION_BYTES: usize = 400;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Phase {
+pub enum RunStatus {
     Waiting,
     Busy,
     Halted,
@@ -33,7 +33,7 @@ pub struct Row<'a> {
     pub name: &'a str,
     pub is_finally: bool,
     pub standing: Standing,
-    pub node: Option<&'a Node>,
+    pub node: Option<&'a StepState>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,7 +46,7 @@ pub enum Standing {
     Pending,
 }
 
-impl Phase {
+impl RunStatus {
     pub fn word(self) -> &'static str {
         match self {
             Self::Waiting => "waiting",
@@ -60,12 +60,12 @@ impl Phase {
 }
 
 impl State {
-    pub fn phase(&self) -> Phase {
+    pub fn status(&self) -> RunStatus {
         match self.ending {
-            Some(ending) => Phase::Ended(ending),
-            None if self.tickets.values().any(|ticket| ticket.work.is_command()) => Phase::Busy,
-            None if self.halts.is_empty() => Phase::Waiting,
-            None => Phase::Halted,
+            Some(ending) => RunStatus::Ended(ending),
+            None if self.tickets.values().any(|ticket| ticket.work.is_command()) => RunStatus::Busy,
+            None if self.halts.is_empty() => RunStatus::Waiting,
+            None => RunStatus::Halted,
         }
     }
 
@@ -147,6 +147,6 @@ impl<'a> View<'a> {
     }
 
     pub fn is_over(&self) -> Error {
-        Error::RunIsOver { run: self.state.start.run.clone(), ending: self.state.phase().word() }
+        Error::RunIsOver { run: self.state.start.run.clone(), ending: self.state.status().word() }
     }
 }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::node::Stage;
 use super::place::{List, Place, locate};
-use super::{Address, Ending, Engine, Event, Halt, HaltCause, Node, Origin, Owner, View};
+use super::{Address, Ending, Engine, Event, Halt, HaltCause, Origin, Owner, StepState, View};
 use crate::definition::Outline;
 use crate::error::{Error, Result};
 use crate::text::nearest;
@@ -18,7 +18,7 @@ pub enum Resumption {
 
 /// Only work that is done again earns its groups new attempts, or `--skip` might never get past them.
 #[derive(Clone, Copy)]
-pub(super) enum Attempts {
+pub(super) enum Allowance {
     Fresh,
     Kept,
 }
@@ -145,7 +145,7 @@ impl<'a> Engine<'a> {
                 level.list.places_to_end(level.index + 1).filter(|_| !level.list.is_parallel());
             later.for_each(|later| self.reset(&later.address));
         }
-        self.reopen(&place.address.parent(), Attempts::Fresh);
+        self.reopen(&place.address.parent(), Allowance::Fresh);
         self.reset(&place.address);
     }
 
@@ -159,7 +159,7 @@ impl<'a> Engine<'a> {
     fn take_up_failures(&mut self, point: &Address, skips: bool) {
         let nodes =
             self.state.nodes.get_key_value(point).into_iter().chain(self.state.inside(point));
-        let is_due = |node: &Node| node.is_failure() || node.is_provisional();
+        let is_due = |node: &StepState| node.is_failure() || node.is_provisional();
         let due: Vec<_> =
             nodes.filter(|(at, node)| is_due(node) && !self.is_sealed_in(at)).collect();
         // To go back before what it skips could lead to the same failure again, and so for ever.
@@ -177,7 +177,7 @@ impl<'a> Engine<'a> {
                 continue;
             };
             let attempts =
-                if node.is_failure() && !skips { Attempts::Fresh } else { Attempts::Kept };
+                if node.is_failure() && !skips { Allowance::Fresh } else { Allowance::Kept };
             self.reopen(&at.parent(), attempts);
             if node.is_child_failure() {
                 self.reopen(&at, attempts);
@@ -192,17 +192,17 @@ impl<'a> Engine<'a> {
 
     /// Whether a group around `at` is past caring what happens inside it.
     pub(super) fn is_sealed_in(&self, at: &Address) -> bool {
-        at.ancestors().any(|group| self.state.nodes.get(&group).is_some_and(Node::is_sealed))
+        at.ancestors().any(|group| self.state.nodes.get(&group).is_some_and(StepState::is_sealed))
     }
 
     /// Has the walk enter this group again, and so the groups around it.
-    pub(super) fn reopen(&mut self, group: &Address, attempts: Attempts) {
+    pub(super) fn reopen(&mut self, group: &Address, attempts: Allowance) {
         for at in [group.clone()].into_iter().chain(group.ancestors()) {
             let Some(node) = self.state.nodes.get(&at) else { continue };
             let is_left = node.outcome.is_some() || node.stage != Stage::Working;
             match attempts {
-                Attempts::Fresh if is_left || node.retries > 0 => self.emit(Event::Reopened(at)),
-                Attempts::Kept if is_left => self.emit(Event::Reentered(at)),
+                Allowance::Fresh if is_left || node.retries > 0 => self.emit(Event::Reopened(at)),
+                Allowance::Kept if is_left => self.emit(Event::Reentered(at)),
                 _ => {}
             }
         }
@@ -210,7 +210,7 @@ impl<'a> Engine<'a> {
 
     /// A step that has done nothing yet begins again, under the guards that the file has now.
     fn forget_unstarted(&mut self) {
-        let is_unstarted = |(at, node): &(&Address, &Node)| {
+        let is_unstarted = |(at, node): &(&Address, &StepState)| {
             (node.outcome, node.stage, node.retries) == (None, Stage::Working, 0)
                 && node.each.is_none()
                 && at.item_index().is_none()

@@ -6,18 +6,18 @@ use std::ops::Bound;
 use serde::{Deserialize, Serialize};
 
 use super::address::Moves;
-use super::node::{Each, Gate, Node, Stage};
+use super::node::{Each, Gate, Stage, StepState};
 use super::parts::Cursors;
 use super::{Address, Ending, Event, Halt, Outcome, Start, Ticket, Work};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    /// With the snapshot, params and owner as they are now.
+    /// With the plan, params and owner as they are now.
     pub start: Start,
     pub started_at: u64,
     pub updated_at: u64,
     /// Steps and items that have begun. A finished item is folded into its step's `each`.
-    pub nodes: BTreeMap<Address, Node>,
+    pub nodes: BTreeMap<Address, StepState>,
     /// An index of `nodes`: each step that is a failure, after the address of its group.
     failed_steps: BTreeSet<(Address, Address)>,
     pub tickets: BTreeMap<u32, Ticket>,
@@ -39,7 +39,7 @@ impl State {
     pub fn inside<'s>(
         &'s self,
         at: &Address,
-    ) -> impl Iterator<Item = (&'s Address, &'s Node)> + use<'s> {
+    ) -> impl Iterator<Item = (&'s Address, &'s StepState)> + use<'s> {
         let ranges =
             if at.is_root() { [("", "["), ("[", "\u{7f}")] } else { [("/", "0"), ("[", "\\")] };
         let ranges = ranges.map(|(from, to)| {
@@ -54,12 +54,13 @@ impl State {
     pub fn failures_inside<'s>(
         &'s self,
         at: &'s Address,
-    ) -> impl Iterator<Item = (&'s Address, &'s Node)> {
+    ) -> impl Iterator<Item = (&'s Address, &'s StepState)> {
         self.inside(at).filter(move |(address, node)| {
             let mut between = address.ancestors().take_while(|ancestor| ancestor != at);
             node.is_failure()
                 && !(node.is_child_failure() && self.inside(address).any(|(_, n)| n.is_failure()))
-                && !between.any(|ancestor| self.nodes.get(&ancestor).is_some_and(Node::is_sealed))
+                && !between
+                    .any(|ancestor| self.nodes.get(&ancestor).is_some_and(StepState::is_sealed))
         })
     }
 
@@ -128,13 +129,13 @@ impl State {
                 self.take_up();
                 (self.start.owner, self.is_just_resumed) = (owner, true);
                 if !self.cancelled {
-                    self.nodes.values_mut().for_each(Node::expire_gate);
+                    self.nodes.values_mut().for_each(StepState::expire_gate);
                 }
             }
-            Event::Edited { snapshot, params, moves } => {
-                (self.start.snapshot, self.start.params) = (snapshot, params);
+            Event::Edited { plan, params, moves } => {
+                (self.start.plan, self.start.params) = (plan, params);
                 self.relocate(&moves.into_iter().collect());
-                self.nodes.values_mut().for_each(Node::expire_gate);
+                self.nodes.values_mut().for_each(StepState::expire_gate);
             }
             Event::Reset(at) => {
                 self.cursors = Cursors::default();
@@ -153,20 +154,20 @@ impl State {
         }
     }
 
-    fn change(&mut self, at: &Address, change: impl FnOnce(&mut Node)) {
+    fn change(&mut self, at: &Address, change: impl FnOnce(&mut StepState)) {
         if let Some(node) = self.nodes.get_mut(at) {
             change(node);
         }
     }
 
-    fn change_outcome(&mut self, at: &Address, change: impl FnOnce(&mut Node)) {
+    fn change_outcome(&mut self, at: &Address, change: impl FnOnce(&mut StepState)) {
         self.change(at, change);
         self.index(at);
     }
 
     fn index(&mut self, at: &Address) {
         let entry = || (at.parent(), at.clone());
-        if at.item_index().is_none() && self.nodes.get(at).is_some_and(Node::is_failure) {
+        if at.item_index().is_none() && self.nodes.get(at).is_some_and(StepState::is_failure) {
             self.failed_steps.insert(entry());
         } else if !self.failed_steps.is_empty() {
             self.failed_steps.remove(&entry());
@@ -183,14 +184,14 @@ impl State {
 
     fn begin(&mut self, at: Address, now: u64) {
         let parent = at.parent();
-        self.change(&parent, Node::pass_gate);
+        self.change(&parent, StepState::pass_gate);
         if let Some(index) = at.item_index() {
             self.change_each(&parent, |each| {
                 each.begun = each.begun.max(index + 1);
                 each.live.insert(index);
             });
         }
-        self.nodes.insert(at, Node { began_at: now, ..Node::default() });
+        self.nodes.insert(at, StepState { began_at: now, ..StepState::default() });
     }
 
     fn finish(&mut self, at: &Address, outcome: Outcome, stops: bool, now: u64) {
@@ -211,7 +212,7 @@ impl State {
         if is_needed {
             return;
         }
-        let output = self.nodes.get(at).and_then(Node::value).cloned();
+        let output = self.nodes.get(at).and_then(StepState::value).cloned();
         self.change_each(&at.parent(), |each| {
             each.live.remove(&index);
             each.outputs.push((index, output));

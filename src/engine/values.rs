@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::place::Place;
-use super::{Node, Outcome, Output, View};
+use super::{Outcome, Output, StepState, View};
 use crate::definition::{Arguments, Body, Param, ParamProblem, Pipeline};
 use crate::expr::{Failure, Field, Root, Scope, Template, to_text};
 
@@ -42,7 +42,7 @@ impl<'a> View<'a> {
 }
 
 impl<'a> Values<'a> {
-    pub fn node(&self, name: &str) -> Option<&'a Node> {
+    pub fn node(&self, name: &str) -> Option<&'a StepState> {
         self.view.state.nodes.get(&self.place.resolve(name))
     }
 
@@ -60,7 +60,7 @@ impl<'a> Values<'a> {
 
     /// The output of the named step, or why it has none.
     pub fn output(&self, name: &str) -> Result<&'a Output, String> {
-        self.node(name).and_then(Node::value).ok_or_else(|| match self.status(name) {
+        self.node(name).and_then(StepState::value).ok_or_else(|| match self.status(name) {
             "failed" => format!("`{name}` failed, so it has no output"),
             "skipped" => format!("`{name}` was skipped, so it has no output"),
             _ => format!("`{name}` has no output"),
@@ -116,7 +116,7 @@ impl<'a> Values<'a> {
         let repeated = lineage.find(|place| place.attempts() > 1);
         repeated
             .and_then(|place| self.view.state.nodes.get(&place.address))
-            .map_or(1, Node::attempt)
+            .map_or(1, StepState::attempt)
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::layout::{cell, table, tree};
 use super::{Format, Screen};
 use crate::error::Error;
-use crate::host::{Listing, Summary};
+use crate::project::{Listing, Summary};
 use crate::text::{one_line, printable};
 
 pub fn list(folder: &str, listing: &Listing, templates: &[Summary], format: Format) -> Screen {

@@ -1,7 +1,7 @@
 //! The screen of a run that has ended or halted.
 
 use super::layout::{Section, branches, cell};
-use crate::engine::{Address, Ending, Outcome, Phase, Row, Standing, View};
+use crate::engine::{Address, Ending, Outcome, Row, RunStatus, Standing, View};
 use crate::text::{count, duration};
 
 fn row_line(row: &Row) -> String {
@@ -44,19 +44,19 @@ pub fn result(view: View) -> String {
 }
 
 /// Nothing, while the run goes on.
-pub fn ending(view: View, phase: Phase) -> Vec<Section> {
+pub fn ending(view: View, status: RunStatus) -> Vec<Section> {
     let (state, name, root) = (view.state, cell(&view.pipeline.name), Address::ROOT);
-    let failures: Vec<_> = match phase {
-        Phase::Waiting | Phase::Busy => return Vec::new(),
-        Phase::Ended(Ending::CompletedWithFailures) => state.failures_inside(&root).collect(),
+    let failures: Vec<_> = match status {
+        RunStatus::Waiting | RunStatus::Busy => return Vec::new(),
+        RunStatus::Ended(Ending::CompletedWithFailures) => state.failures_inside(&root).collect(),
         _ => Vec::new(),
     };
-    let title = match phase {
-        Phase::Ended(Ending::Completed) => format!("[Pipeline Complete] {name}"),
-        Phase::Ended(Ending::CompletedWithFailures) => {
+    let title = match status {
+        RunStatus::Ended(Ending::Completed) => format!("[Pipeline Complete] {name}"),
+        RunStatus::Ended(Ending::CompletedWithFailures) => {
             format!("[Pipeline Complete] {name} — with {}", count(failures.len(), "failure"))
         }
-        Phase::Ended(Ending::Cancelled) => format!("[Pipeline Cancelled] {name}"),
+        RunStatus::Ended(Ending::Cancelled) => format!("[Pipeline Cancelled] {name}"),
         _ => format!("[Pipeline Halted] {name}"),
     };
     let rows =
@@ -65,9 +65,9 @@ pub fn ending(view: View, phase: Phase) -> Vec<Section> {
     let nested = nested.map(|(at, node)| format!("Failure: {at} — {}", node.summary));
     let elapsed = duration(state.updated_at.saturating_sub(state.started_at));
     let footer = [
-        matches!(phase, Phase::Ended(_)).then(|| format!("Duration: ~{elapsed}")),
+        matches!(status, RunStatus::Ended(_)).then(|| format!("Duration: ~{elapsed}")),
         Some(format!("Result: {}", result(view))),
-        (phase == Phase::Halted || !failures.is_empty())
+        (status == RunStatus::Halted || !failures.is_empty())
             .then(|| "Resume with: /pipeline resume".into()),
     ];
     let pointer = format!("report {}", state.start.run);

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::ending::ending;
 use super::layout::{Section, fit};
 use super::{Format, Screen, action, progress};
-use crate::engine::{Action, Phase};
-use crate::host::Run;
+use crate::engine::{Action, RunStatus};
+use crate::store::Run;
 use crate::text::listed;
 
 /// A reply's size, apart from prompts and commands.
@@ -37,7 +37,7 @@ pub struct Reply<'a> {
 
 impl Reply<'_> {
     pub fn render(mut self, format: Format) -> Screen {
-        let (view, phase) = (self.run.view(), self.run.phase());
+        let (view, status) = (self.run.view(), self.run.status());
         let is_free =
             |number: &u32| self.run.running_elsewhere().iter().all(|alive| alive.ticket != *number);
         let open: Vec<_> = view.open_tickets().filter(is_free).collect();
@@ -72,7 +72,7 @@ impl Reply<'_> {
         actions.retain(|action| news[..parts.len()].contains(&action.number));
         let others = open.iter().filter(|number| !news[..actions.len()].contains(number));
         parts.extend(self.reminder(others.clone(), others.clone().any(is_news)));
-        if phase == Phase::Busy && actions.is_empty() {
+        if status == RunStatus::Busy && actions.is_empty() {
             parts.push(format!(
                 "NEXT: wait for the running work.\nANSWER {} status {} --wait",
                 self.helper,
@@ -82,12 +82,12 @@ impl Reply<'_> {
 
         let headings = self.headings(&actions);
         let sections =
-            self.opening.into_iter().chain([self.progress, headings]).chain(ending(view, phase));
+            self.opening.into_iter().chain([self.progress, headings]).chain(ending(view, status));
         let display = fit(sections.collect(), REPLY_BYTES.saturating_sub(size + 500).max(1200));
         let display = display.trim_matches('\n');
         format.pick(
             || {
-                parts.push(format!("STATE {}", phase.word()));
+                parts.push(format!("STATE {}", status.word()));
                 format!(
                     "{display}{}{}",
                     if display.is_empty() { "" } else { "\n\n" },
@@ -98,7 +98,7 @@ impl Reply<'_> {
                 json!({
                     "run": self.run.id(),
                     "pipeline": view.pipeline.name,
-                    "state": phase.word(),
+                    "state": status.word(),
                     "display": display.lines().collect::<Vec<_>>(),
                     "actions": json_actions,
                 })

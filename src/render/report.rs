@@ -9,8 +9,8 @@ use super::ending::result;
 use super::layout::{cell, table};
 use super::runs;
 use super::timeline::{Bar, gantt};
-use crate::engine::{Address, Event, HaltCause, NO_SUMMARY, Node, Standing, View, Work};
-use crate::host::Record;
+use crate::engine::{Address, Event, HaltCause, NO_SUMMARY, Standing, StepState, View, Work};
+use crate::store::RunSummary;
 use crate::text::{brief, duration, listed, timestamp};
 
 /// Of a longer `foreach`, only the items that did not simply complete are listed.
@@ -24,7 +24,7 @@ const MOST_BARS: usize = 60;
 
 /// What the journal knows of each step and the state has forgotten.
 #[derive(Default)]
-pub struct Attempts(HashMap<Address, Tried>);
+pub struct History(HashMap<Address, Tried>);
 
 #[derive(Default)]
 struct Tried {
@@ -56,7 +56,7 @@ struct Entry {
     duration_ms: Option<u64>,
 }
 
-impl Attempts {
+impl History {
     pub fn note(&mut self, event: &Event) {
         let (at, error, evidence) = match event {
             Event::Opened { ticket, .. } if ticket.work == Work::Agent => {
@@ -77,7 +77,7 @@ impl Attempts {
         tried.evidence = evidence;
     }
 
-    fn entry(&self, view: View, step: Address, node: Option<&Node>) -> Entry {
+    fn entry(&self, view: View, step: Address, node: Option<&StepState>) -> Entry {
         let (status, summary) = match view.state.standing(&step) {
             Standing::Completed(summary) => ("completed", summary),
             Standing::Failed(error) => ("failed", error),
@@ -205,7 +205,7 @@ impl Entry {
         cells.len() + cells.matches('|').count() + ROW_PADDING
     }
 
-    fn bar(&self, record: &Record) -> Option<Bar> {
+    fn bar(&self, record: &RunSummary) -> Option<Bar> {
         let start = self.started_ms.filter(|_| self.status != "skipped")?;
         let end = self.duration_ms.map_or(record.updated_at, |ms| start.saturating_add(ms));
         Some(Bar {
@@ -221,11 +221,11 @@ impl Entry {
     }
 }
 
-pub fn markdown(view: View, record: &Record, attempts: &Attempts) -> String {
+pub fn markdown(view: View, record: &RunSummary, attempts: &History) -> String {
     markdown_of(view, record, &attempts.entries(view))
 }
 
-fn markdown_of(view: View, record: &Record, entries: &[Entry]) -> String {
+fn markdown_of(view: View, record: &RunSummary, entries: &[Entry]) -> String {
     let notable: Vec<_> = entries.iter().filter(|entry| !entry.is_routine()).collect();
     let rows = foremost(&notable, TABLE_BYTES, Entry::row_bytes);
     let drawn = foremost(&rows, MOST_BARS, |entry| entry.bar(record).iter().len());
@@ -260,7 +260,7 @@ fn markdown_of(view: View, record: &Record, entries: &[Entry]) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn json(view: View, record: &Record, attempts: &Attempts) -> Value {
+pub fn json(view: View, record: &RunSummary, attempts: &History) -> Value {
     let mut object = runs::json(std::slice::from_ref(record))["runs"][0].take();
     object["params"] = json!(view.state.start.params);
     let entries = attempts.entries(view);

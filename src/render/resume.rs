@@ -8,7 +8,7 @@ use crate::text::listed;
 
 const LIST_BYTES: usize = 1200;
 
-/// How the pipeline's file compares with the run's snapshot.
+/// How the pipeline's file compares with the run's plan.
 pub enum FileNow<'a> {
     Same,
     Edited(&'a Pipeline),

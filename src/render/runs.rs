@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::layout::{cell, table};
-use crate::host::Record;
+use crate::store::RunSummary;
 use crate::text::{duration, timestamp};
 
-fn elapsed(record: &Record) -> u64 {
+fn elapsed(record: &RunSummary) -> u64 {
     record.updated_at.saturating_sub(record.started_at)
 }
 
-pub fn table_of(records: &[Record]) -> String {
+pub fn table_of(records: &[RunSummary]) -> String {
     let rows = records.iter().map(|record| {
         [
             record.run.clone(),
@@ -25,12 +25,12 @@ pub fn table_of(records: &[Record]) -> String {
 }
 
 /// A line for each run that cannot be read.
-pub fn warnings(records: &[Record]) -> impl Iterator<Item = String> {
-    let unreadable = records.iter().filter(|record| record.phase.is_none());
+pub fn warnings(records: &[RunSummary]) -> impl Iterator<Item = String> {
+    let unreadable = records.iter().filter(|record| record.status.is_none());
     unreadable.filter_map(|record| Some(format!("[Warning] {}", record.error.as_ref()?)))
 }
 
-pub fn json(records: &[Record]) -> Value {
+pub fn json(records: &[RunSummary]) -> Value {
     let runs = records.iter().map(|record| {
         json!({
             "run": record.run,

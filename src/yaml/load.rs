@@ -41,7 +41,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
         return Err(too_large(Position::START, "the file"));
     }
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    // UTF-16 can grow, and a run's snapshot holds the file as UTF-8.
+    // UTF-16 can grow, and a run's plan holds the file as UTF-8.
     if text.len() > limits::FILE_BYTES && !malformed {
         return Err(too_large(Position::START, "as UTF-8, the file"));
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Write};
 use std::rc::Rc;
 
-use pipeline_helper::definition::{Arguments, Library, Pipeline, Snapshot, check};
+use pipeline_helper::definition::{Arguments, Library, Pipeline, Plan, check};
 use pipeline_helper::engine::{
     Action, Address, Answer, Blob, Effects, Engine, Event, Exit, Grant, Job, JobResult, Notice,
     Owner, Reported, Resumption, Standing, Start, State, Store, View, Work,
@@ -49,8 +49,8 @@ impl Store for Memory {
 }
 
 /// The pipeline `main` among these files, or the codes and messages of its errors.
-pub fn checked(snapshot: &Snapshot) -> Result<Rc<Pipeline>, String> {
-    let checked = check(snapshot.source("main").unwrap(), snapshot);
+pub fn checked(plan: &Plan) -> Result<Rc<Pipeline>, String> {
+    let checked = check(plan.source("main").unwrap(), plan);
     checked.pipeline.ok_or_else(|| {
         let invalid = checked.files.iter().filter(|file| !file.is_valid());
         let diagnostics = invalid.flat_map(|file| &file.diagnostics);
@@ -60,7 +60,7 @@ pub fn checked(snapshot: &Snapshot) -> Result<Rc<Pipeline>, String> {
 }
 
 /// Files parted by `--- NAME`; the first is `main`. Each is in `mode: auto` unless it says otherwise.
-pub fn files(yaml: &str) -> Snapshot {
+pub fn files(yaml: &str) -> Plan {
     let yaml = format!("main\n{yaml}");
     let files = yaml.split("--- ").map(|file| {
         let (name, text) = file.split_once('\n').unwrap();
@@ -70,7 +70,7 @@ pub fn files(yaml: &str) -> Snapshot {
         let top = format!("{indent}name: {name}\n{indent}description: d\n{indent}{mode}\n");
         (name.to_owned(), top + text)
     });
-    Snapshot(files.collect())
+    Plan(files.collect())
 }
 
 pub fn started(pipeline: &Pipeline) -> Start {
@@ -161,7 +161,7 @@ impl Run {
             format!("{kind}{}", ticket.at)
         });
         let open = open.collect::<Vec<_>>().join(", ");
-        if open.is_empty() { self.state.phase().word().into() } else { open }
+        if open.is_empty() { self.state.status().word().into() } else { open }
     }
 
     #[track_caller]

@@ -2,7 +2,7 @@
 #![no_main]
 
 use pipeline_helper::engine::{Event, State};
-use pipeline_helper::host::journal::{Position, encode, read};
+use pipeline_helper::store::journal::{Bookmark, encode, read};
 
 fn events_in(line: &[u8]) -> Option<Vec<Event>> {
     let mut line: serde_json::Value = serde_json::from_slice(line).ok()?;
@@ -10,10 +10,10 @@ fn events_in(line: &[u8]) -> Option<Vec<Event>> {
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let _ = read(bytes, &mut Position::default(), |_, _| {});
+    let _ = read(bytes, &mut Bookmark::default(), |_, _| {});
 
     // A mutation never passes the checksum, so the lines are written again with right ones.
-    let (mut journal, mut end, mut written) = (Vec::new(), Position::default(), Vec::new());
+    let (mut journal, mut end, mut written) = (Vec::new(), Bookmark::default(), Vec::new());
     for events in bytes.split(|byte| *byte == b'\n').filter_map(events_in) {
         let addition = encode(&mut end, 0, &events).unwrap();
         journal.truncate(addition.offset as usize);
@@ -25,7 +25,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         state.apply(event, at);
         found.push(event.clone());
     };
-    read(&journal[..], &mut Position::default(), visit).unwrap();
+    read(&journal[..], &mut Bookmark::default(), visit).unwrap();
     assert_eq!(found, written);
     let checkpoint = serde_json::to_vec(&state).unwrap();
     assert_eq!(serde_json::from_slice::<State>(&checkpoint).unwrap(), state);

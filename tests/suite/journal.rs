@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use pipeline_helper::host::journal::{Fault, Position, read};
+use pipeline_helper::store::journal::{Bookmark, Fault, read};
 
 use crate::disk::{THREE_PROMPTS, long, run_of};
 use crate::support::{HELPER, Project, Reply, has, next, paths_in, pipeline, steps, ticket};
@@ -20,7 +20,7 @@ fn line_ends(bytes: &[u8]) -> Vec<usize> {
 }
 
 fn lines_read(bytes: &[u8]) -> Result<usize, Fault> {
-    let mut position = Position::default();
+    let mut position = Bookmark::default();
     read(bytes, &mut position, |_, _| {}).map(|()| position.lines)
 }
 
@@ -108,13 +108,13 @@ fn a_damaged_run_is_named_hides_no_other_and_can_be_given_up() {
 }
 
 #[test]
-fn a_run_whose_snapshot_is_gone_says_so_and_can_be_given_up() {
+fn a_run_whose_plan_is_gone_says_so_and_can_be_given_up() {
     let project = Project::with(&format!("{THREE_PROMPTS}\n# {}", long("padding")));
     let (run, _) = two_answers(&project);
     for folder in [project.run_folder(&run).join("outputs"), project.shelf()] {
         fs::remove_dir_all(folder).unwrap();
     }
-    has(&project.refused(1, &["status"]), "snapshot");
+    has(&project.refused(1, &["status"]), "stored pipeline");
     project.ok(&["resume", "--abort"]);
     assert_eq!(project.run_states(), ["cancelled"]);
 }

@@ -6,8 +6,37 @@ use std::path::{Path, PathBuf};
 use crate::support::{REPOSITORY, files_under};
 
 /// Each may use only those after it.
-const MODULES: [&str; 10] =
-    ["cli", "render", "host", "engine", "definition", "expr", "yaml", "error", "text", "limits"];
+const MODULES: [&str; 17] = [
+    "cli",
+    "drive",
+    "render",
+    "store",
+    "checkout",
+    "exec",
+    "project",
+    "engine",
+    "definition",
+    "expr",
+    "yaml",
+    "sys",
+    "error",
+    "secrets",
+    "json",
+    "text",
+    "limits",
+];
+const PURE: [&str; 10] = [
+    "render",
+    "engine",
+    "definition",
+    "expr",
+    "yaml",
+    "error",
+    "secrets",
+    "json",
+    "text",
+    "limits",
+];
 const SIDE_EFFECTS: [&str; 9] = [
     "fs::",
     "std::env",
@@ -49,10 +78,10 @@ fn imports_point_one_way() {
 }
 
 #[test]
-fn only_cli_and_host_have_side_effects() {
+fn the_pure_modules_have_no_side_effects() {
     for (path, text) in sources() {
         let is_test = path.iter().any(|part| part == "tests" || part == "tests.rs");
-        if !is_test && !["main", "cli", "host"].contains(&module_of(&path)) {
+        if !is_test && PURE.contains(&module_of(&path)) {
             let found = SIDE_EFFECTS.iter().find(|effect| text.contains(**effect));
             assert_eq!(found, None, "{}", path.display());
         }

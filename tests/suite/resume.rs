@@ -61,7 +61,7 @@ fn an_edit_is_shown_and_a_changed_command_needs_a_new_approval() {
 }
 
 #[test]
-fn a_live_run_keeps_its_snapshot_and_an_invalid_file_leaves_only_abort() {
+fn a_live_run_keeps_its_plan_and_an_invalid_file_leaves_only_abort() {
     let project = Project::with(
         "steps: [{ name: a, description: A, prompt: Do a }, { name: b, description: B, prompt: Do b }]",
     );

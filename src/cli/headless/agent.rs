@@ -1,9 +1,11 @@
 //! Which program does the agent's work, and whether a run needs one.
 
 use crate::definition::{Body, Step};
+use crate::drive::agents::AGENTS;
 use crate::engine::{Address, KnownParams, Outcome, State};
 use crate::error::{Error, Result};
-use crate::host::{AGENTS, Edit, find_program};
+use crate::store::BoundPipeline;
+use crate::sys::programs::find_program;
 use crate::text::shell_word;
 
 /// The shell command that takes a task on its standard input.
@@ -19,7 +21,7 @@ pub fn command(agent: &str, flags: &[String]) -> Result<String> {
 }
 
 /// Refuses a run that may reach an agent's work with no agent to do it.
-pub fn require(has_agent: bool, edit: &Edit, state: Option<&State>) -> Result<()> {
+pub fn require(has_agent: bool, edit: &BoundPipeline, state: Option<&State>) -> Result<()> {
     let params = KnownParams { pipeline: &edit.pipeline, arguments: &edit.params };
     let mut steps = edit.pipeline.top_steps().filter(|_| !has_agent);
     match steps.find_map(|step| agent_work(step, &Address::ROOT, Some(&params), state)) {

@@ -8,8 +8,8 @@ use owo_colors::{OwoColorize, Style};
 
 use crate::cli::reply::Heartbeat;
 use crate::cli::response::has_colour;
+use crate::drive::{Driver, Watcher};
 use crate::engine::{Action, Address, Answer};
-use crate::host::{Driver, Watcher};
 use crate::render::{Format, progress};
 use crate::text::{prefixed, uncoloured};
 

@@ -1,4 +1,4 @@
-//! `run`: the driver with no conversation, for a terminal or CI.
+//! `run`: the driver with no caller, for a terminal or CI.
 
 mod agent;
 mod console;
@@ -11,18 +11,19 @@ use super::Call;
 use super::args::RunAlone;
 use super::lookup::{Lookup, find_unfinished, several, split_name};
 use super::reply::helper;
-use super::response::{Outcome, Response, Status};
+use super::response::{CallResult, Response, Status};
 use super::resume::{prepare, take_up};
 use crate::definition::Mode;
-use crate::engine::{Ending, Grant, Owner, Phase, Resumption};
+use crate::drive::Driver;
+use crate::engine::{Ending, Grant, Owner, Resumption, RunStatus};
 use crate::error::Error;
-use crate::host::{Driver, Project, conversation};
+use crate::project::{Project, caller};
 use crate::render::layout::{Section, cell, fit};
 use crate::render::{Screen, Shown, ending};
 use crate::text::shell_word;
 
 impl Call {
-    pub fn run(&self, args: &RunAlone) -> Outcome {
+    pub fn run(&self, args: &RunAlone) -> CallResult {
         let agent = args
             .agent
             .as_ref()
@@ -40,9 +41,9 @@ impl Call {
 
         let again =
             format!("{} run {} --resume", helper(), shell_word(&cell(&run.view().pipeline.name)));
-        let (status, advice) = match (run.phase(), unapproved) {
-            (Phase::Ended(Ending::Completed), _) => (Status::Accepted, None),
-            (Phase::Ended(Ending::Cancelled), _) => (Status::Refused, None),
+        let (status, advice) = match (run.status(), unapproved) {
+            (RunStatus::Ended(Ending::Completed), _) => (Status::Accepted, None),
+            (RunStatus::Ended(Ending::Cancelled), _) => (Status::Refused, None),
             (_, Some(step)) => {
                 let ways = format!(
                     "Approve it with: {again} --approve {}\nor in a conversation with: /pipeline resume",
@@ -70,7 +71,7 @@ impl Call {
                 status,
             });
         }
-        let mut sections = ending(run.view(), run.phase());
+        let mut sections = ending(run.view(), run.status());
         sections.push(Section::new("", advice));
         session.console.say(&fit(sections, usize::MAX));
         Ok(Response { screen: Screen::Text(String::new()), status })
@@ -81,7 +82,7 @@ impl Call {
         args: &RunAlone,
         has_agent: bool,
         console: &mut Console,
-    ) -> Outcome<Driver> {
+    ) -> CallResult<Driver> {
         let project = Project::around_here()?;
         let (name, params) = args.words.split_first().ok_or(Error::NoRun)?;
         let loaded = self.load(&project, name)?;
@@ -104,10 +105,10 @@ impl Call {
 }
 
 fn owner() -> Owner {
-    Owner { headless: true, ..conversation::caller() }
+    Owner { headless: true, ..caller::identify() }
 }
 
-fn resume(args: &RunAlone, has_agent: bool, console: &mut Console) -> Outcome<Driver> {
+fn resume(args: &RunAlone, has_agent: bool, console: &mut Console) -> CallResult<Driver> {
     let (name, params) = split_name(&args.words);
     let (mut run, edit) = match find_unfinished(name, &owner())? {
         Lookup::One(target, _) => prepare(target, params)?,

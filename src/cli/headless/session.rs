@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::console::Console;
 use super::verdict;
-use crate::engine::{Action, ActionKind, Address, Answer, Blob, Exit, Job, JobResult, Phase};
+use crate::drive::{Driver, Watcher};
+use crate::engine::{Action, ActionKind, Address, Answer, Blob, Exit, Job, JobResult, RunStatus};
 use crate::error::{Error, Result};
-use crate::host::{Driver, Skills, Watcher};
+use crate::project::Skills;
 use crate::render::{progress, task};
 
 /// A fresh agent has room for more of each input than a conversation.
@@ -58,7 +59,7 @@ impl Session {
                 self.receive(results)?;
             } else {
                 self.driver.publish();
-                let is_waiting = self.driver.run.phase() == Phase::Waiting;
+                let is_waiting = self.driver.run.status() == RunStatus::Waiting;
                 let Some((_, Task { action, .. })) = self.tasks.pop_first().filter(|_| is_waiting)
                 else {
                     return Ok(None);

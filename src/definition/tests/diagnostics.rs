@@ -181,9 +181,9 @@ fn a_cycle_is_shown_in_the_file_that_closes_it() {
 }
 
 #[test]
-fn a_snapshot_holds_the_called_pipelines() {
-    let snapshot = checked(step("pipeline: callee\nwith: { size: 1 }")).snapshot();
-    let pipeline = snapshot.pipeline("sample").unwrap();
+fn a_plan_holds_the_called_pipelines() {
+    let plan = checked(step("pipeline: callee\nwith: { size: 1 }")).plan();
+    let pipeline = plan.pipeline("sample").unwrap();
     assert_eq!(pipeline.steps[1].body.children().0[0].name, "only");
 }
 

@@ -14,7 +14,7 @@ use pipeline_helper::error::{Error, Result};
 use super::copies::Copies;
 use super::generate::Generator;
 use super::oracle::Oracle;
-use super::plan::Plan;
+use super::sketch::Sketch;
 use crate::support::{checked, done, started};
 
 const MOST_MOVES_TO_END: usize = 20_000;
@@ -33,7 +33,7 @@ struct Case<'t> {
     seed: u64,
     rng: Rng,
     generator: Generator,
-    plan: Plan,
+    sketch: Sketch,
     pipeline: Rc<Pipeline>,
     copies: Copies,
     oracle: Oracle,
@@ -46,7 +46,7 @@ struct Case<'t> {
 }
 
 enum Told {
-    File(Plan),
+    File(Sketch),
     Move(String),
     Events(Vec<Event>),
 }
@@ -54,13 +54,13 @@ enum Told {
 pub fn play(seed: u64, tally: &mut Tally) {
     let mut rng = Rng::with_seed(seed);
     let mut generator = Generator::new(rng.fork());
-    let plan = generator.plan();
+    let sketch = generator.sketch();
     let mut case = Case {
         seed,
         generator,
-        pipeline: load(&plan),
-        story: vec![Told::File(plan.clone())],
-        plan,
+        pipeline: load(&sketch),
+        story: vec![Told::File(sketch.clone())],
+        sketch,
         copies: Copies::new(),
         oracle: Oracle::default(),
         running: BTreeMap::new(),
@@ -82,12 +82,12 @@ pub fn play(seed: u64, tally: &mut Tally) {
             None => case.work(),
         }
     }
-    case.count(case.copies.live.phase().word());
+    case.count(case.copies.live.status().word());
 }
 
-fn load(plan: &Plan) -> Rc<Pipeline> {
-    let snapshot = plan.snapshot();
-    checked(&snapshot).unwrap_or_else(|errors| panic!("{errors}{snapshot:?}"))
+fn load(sketch: &Sketch) -> Rc<Pipeline> {
+    let plan = sketch.plan();
+    checked(&plan).unwrap_or_else(|errors| panic!("{errors}{plan:?}"))
 }
 
 impl Drop for Case<'_> {
@@ -97,7 +97,7 @@ impl Drop for Case<'_> {
         }
         for told in self.story.iter().take(600) {
             match told {
-                Told::File(plan) => plan.snapshot().0.values().for_each(|text| println!("{text}")),
+                Told::File(sketch) => sketch.plan().0.values().for_each(|text| println!("{text}")),
                 Told::Move(text) => println!("> {text}"),
                 Told::Events(events) => events.iter().for_each(|event| println!("    {event:?}")),
             }
@@ -139,7 +139,7 @@ impl Case<'_> {
 
     fn check(&mut self, effects: &Effects, permit: &Permit) {
         let shown = Some(&*permit.shown).filter(|_| !self.is_headless);
-        self.oracle.check(&self.plan, &effects.events, &effects.jobs, shown);
+        self.oracle.check(&self.sketch, &effects.events, &effects.jobs, shown);
         self.running.extend(effects.jobs.iter().map(|job| (job.ticket, permit.clone())));
         let state = &self.copies.live;
         assert_eq!((&state.tickets, state.ending), (&self.oracle.open, self.oracle.ending));
@@ -224,7 +224,7 @@ impl Case<'_> {
             }
             Ok(())
         });
-        let step = self.plan.levels(ticket.at.as_str()).pop().unwrap().step;
+        let step = self.sketch.levels(ticket.at.as_str()).pop().unwrap().step;
         let is_acceptable = match &answer {
             Answer::Go => {
                 is_gate && (exec || (ticket.work == Work::Gate && step.confirm != Some(true)))
@@ -301,13 +301,13 @@ impl Case<'_> {
 
     fn resume(&mut self, mut how: Resumption, edits: bool) {
         self.kill();
-        let (old, old_plan) = (self.pipeline.clone(), self.plan.clone());
+        let (old, old_sketch) = (self.pipeline.clone(), self.sketch.clone());
         if edits {
-            self.plan = self.generator.edit(&old_plan);
-            self.pipeline = load(&self.plan);
+            self.sketch = self.generator.edit(&old_sketch);
+            self.pipeline = load(&self.sketch);
         }
         if let Resumption::From(step) = &mut how {
-            let (at, _) = self.rng.choice(self.plan.addresses()).unwrap();
+            let (at, _) = self.rng.choice(self.sketch.addresses()).unwrap();
             *step = at.split('[').next().unwrap().into();
             // The oracle forgets the inside of a finished group that gains a loop, and may lose it again.
             if self.copies.live.nodes.contains_key(step.as_str()) && !self.oracle.knows(step) {
@@ -319,7 +319,7 @@ impl Case<'_> {
         let params = self.copies.live.start.params.clone();
         let told = self.story.len();
         self.tell("resume", format!("{how:?}"));
-        self.story.extend(edits.then(|| Told::File(self.plan.clone())));
+        self.story.extend(edits.then(|| Told::File(self.sketch.clone())));
         let effects = self.call(&mut permit, &|engine| {
             if edits {
                 engine.take_edit(&old, Blob::Lost, params.clone());
@@ -330,17 +330,17 @@ impl Case<'_> {
             let is_due =
                 self.oracle.is_halted || self.oracle.ending == Some(Ending::CompletedWithFailures);
             assert!(!is_due || matches!(how, Resumption::From(_)), "the resume is refused");
-            (self.pipeline, self.plan) = (old, old_plan);
+            (self.pipeline, self.sketch) = (old, old_sketch);
             self.story.truncate(told);
             return self.count("refused resume");
         };
         if edits {
             self.count("edit");
-            self.oracle.edited(&old_plan, &self.plan);
+            self.oracle.edited(&old_sketch, &self.sketch);
         }
         self.oracle.resumed(how);
         if let Resumption::From(from) = how {
-            self.oracle.check_from(&self.plan, from, &effects.events);
+            self.oracle.check_from(&self.sketch, from, &effects.events);
         }
         self.check(&effects, &permit);
     }
@@ -352,7 +352,7 @@ impl Case<'_> {
         let effects = self.call(&mut permit, &|engine| engine.cancel(Owner::default()));
         assert_eq!(effects.is_err(), self.oracle.ending == Some(Ending::Completed));
         if let Ok(effects) = effects {
-            self.oracle.cancelled(&self.plan);
+            self.oracle.cancelled(&self.sketch);
             self.check(&effects, &permit);
         }
     }

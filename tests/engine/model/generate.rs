@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::plan::{Body, File, Items, MOST_ITEMS, Plan, Step, When};
+use super::sketch::{Body, File, Items, MOST_ITEMS, Sketch, Step, When};
 
 pub struct Generator {
     rng: Rng,
@@ -30,10 +30,10 @@ impl Generator {
         format!("s{}", self.names.saturating_sub(self.rng.u32(1..6)))
     }
 
-    pub fn plan(&mut self) -> Plan {
-        let mut plan = Plan((0..self.files).map(|index| self.file(index)).collect());
-        plan.0.iter_mut().for_each(make_valid);
-        plan
+    pub fn sketch(&mut self) -> Sketch {
+        let mut sketch = Sketch((0..self.files).map(|index| self.file(index)).collect());
+        sketch.0.iter_mut().for_each(make_valid);
+        sketch
     }
 
     fn file(&mut self, index: usize) -> File {
@@ -106,10 +106,10 @@ impl Generator {
         }
     }
 
-    pub fn edit(&mut self, plan: &Plan) -> Plan {
-        let mut plan = plan.clone();
-        let index = self.rng.usize(..plan.0.len()) * usize::from(self.rng.bool());
-        let file = &mut plan.0[index];
+    pub fn edit(&mut self, sketch: &Sketch) -> Sketch {
+        let mut sketch = sketch.clone();
+        let index = self.rng.usize(..sketch.0.len()) * usize::from(self.rng.bool());
+        let file = &mut sketch.0[index];
         let kind = self.rng.u32(..8);
         let new = self.step(index, 1);
         let (list, position) = self.spot(file);
@@ -141,7 +141,7 @@ impl Generator {
             list.insert(self.rng.usize(..=list.len()), step);
         }
         make_valid(file);
-        plan
+        sketch
     }
 
     fn spot<'f>(&mut self, file: &'f mut File) -> (&'f mut Vec<Step>, usize) {

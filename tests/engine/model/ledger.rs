@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::plan::{Body, Level, Plan, Step, When, is_within, join};
+use super::sketch::{Body, Level, Sketch, Step, When, is_within, join};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
@@ -122,12 +122,12 @@ impl Ledger {
     }
 
     /// The addresses directly inside the last level: items, or steps and then `finally` steps.
-    pub fn parts(&self, plan: &Plan, level: &Level) -> (Vec<String>, Vec<String>) {
+    pub fn parts(&self, sketch: &Sketch, level: &Level) -> (Vec<String>, Vec<String>) {
         if level.is_loop() {
             let numbers = 1..=self.0[&level.at].items.unwrap_or(0);
             return (numbers.map(|number| format!("{}[{number}]", level.at)).collect(), Vec::new());
         }
-        let (steps, finally) = plan.inside(level.step);
+        let (steps, finally) = sketch.inside(level.step);
         (addresses(&level.at, steps), addresses(&level.at, finally))
     }
 
@@ -148,9 +148,9 @@ impl Ledger {
 
     /// Groups in which a halting failure lets nothing new open. An old one may be out of the run's
     /// sight, behind a gate or a new step.
-    pub fn doomed(&self, plan: &Plan, counts_old: bool) -> Vec<String> {
+    pub fn doomed(&self, sketch: &Sketch, counts_old: bool) -> Vec<String> {
         let failures = self.0.iter().filter(|(_, e)| e.is_failure() && (counts_old || !e.is_old));
-        let failures = failures.map(|(at, _)| plan.levels(at)).filter(|failure| {
+        let failures = failures.map(|(at, _)| sketch.levels(at)).filter(|failure| {
             let is_running = |group: &Level| self.0.get(&group.at).is_some_and(|e| e.end.is_none());
             let groups = failure[..failure.len() - 1].iter();
             !continues(failure) && groups.clone().all(is_running)
@@ -191,15 +191,15 @@ impl Ledger {
     }
 
     /// Whether a step inside the last level has ended the file that both are in.
-    pub fn holds_a_stop(&self, plan: &Plan, level: &Level) -> bool {
+    pub fn holds_a_stop(&self, sketch: &Sketch, level: &Level) -> bool {
         let is_other_file = matches!(level.step.body, Body::Call(_));
-        let parts = self.parts(plan, level).0;
+        let parts = self.parts(sketch, level).0;
         let first = parts.iter().find(|at| self.end(at).is_none() || self.stops(at));
         !is_other_file && first.is_some_and(|at| self.stops(at))
     }
 
     /// Steps are matched by name. Returns where each address has gone.
-    pub fn carry_over(&mut self, old: &Plan, new: &Plan) -> HashMap<String, String> {
+    pub fn carry_over(&mut self, old: &Sketch, new: &Sketch) -> HashMap<String, String> {
         let homes: HashMap<_, _> = new.addresses().into_iter().map(|(at, id)| (id, at)).collect();
         let moves = old.addresses().into_iter();
         let moves: HashMap<_, _> =

@@ -7,7 +7,7 @@ mod copies;
 mod generate;
 mod ledger;
 mod oracle;
-mod plan;
+mod sketch;
 
 use std::collections::BTreeMap;
 

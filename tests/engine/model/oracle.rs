@@ -1,4 +1,4 @@
-//! Holds each event against the rules, knowing only the plan and what the test itself has done.
+//! Holds each event against the rules, knowing only the sketch and what the test itself has done.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,7 @@ use pipeline_helper::engine::{
 };
 
 use super::ledger::{End, Entry, Excuse, Ledger, addresses, continues, precedes};
-use super::plan::{Body, Items, Level, Plan, is_within};
+use super::sketch::{Body, Items, Level, Sketch, is_within};
 
 #[derive(Default)]
 pub struct Oracle {
@@ -68,11 +68,11 @@ impl Oracle {
         }
     }
 
-    pub fn edited(&mut self, old: &Plan, new: &Plan) {
-        let is_loop = |plan: &Plan, at| plan.levels(at).last().unwrap().is_loop();
+    pub fn edited(&mut self, old: &Sketch, new: &Sketch) {
+        let is_loop = |sketch: &Sketch, at| sketch.levels(at).last().unwrap().is_loop();
         let moves = self.ledger.carry_over(old, new);
         let known = moves.iter().filter(|(_, to)| self.ledger.0.contains_key(*to));
-        let is_leaf = |plan: &Plan, at| plan.levels(at).last().unwrap().step.is_leaf();
+        let is_leaf = |sketch: &Sketch, at| sketch.levels(at).last().unwrap().step.is_leaf();
         let reshaped = known.filter(|(from, to)| {
             is_loop(old, from) != is_loop(new, to) || (!is_leaf(old, from) && is_leaf(new, to))
         });
@@ -92,8 +92,8 @@ impl Oracle {
         }
     }
 
-    pub fn cancelled(&mut self, plan: &Plan) {
-        let cleanup = addresses("", &plan.0[0].finally);
+    pub fn cancelled(&mut self, sketch: &Sketch) {
+        let cleanup = addresses("", &sketch.0[0].finally);
         self.call.drops_cleanup =
             self.is_cancelled || cleanup.iter().any(|at| self.ledger.0.contains_key(at));
         self.is_cancelled = true;
@@ -112,13 +112,19 @@ impl Oracle {
 /// What the engine did.
 impl Oracle {
     /// `shown` are the commands that the user has let this call start.
-    pub fn check(&mut self, plan: &Plan, events: &[Event], jobs: &[Job], shown: Option<&[String]>) {
-        events.iter().for_each(|event| self.check_event(plan, event));
+    pub fn check(
+        &mut self,
+        sketch: &Sketch,
+        events: &[Event],
+        jobs: &[Job],
+        shown: Option<&[String]>,
+    ) {
+        events.iter().for_each(|event| self.check_event(sketch, event));
         for job in jobs {
             let kind = if self.open[&job.ticket].work == Work::Run { "run" } else { "verify" };
             assert_eq!(
                 job.command,
-                plan.levels(job.at.as_str()).last().unwrap().step.command(kind)
+                sketch.levels(job.at.as_str()).last().unwrap().step.command(kind)
             );
             assert!(shown.is_none_or(|shown| shown.contains(&job.command)), "not granted: {job:?}");
         }
@@ -127,21 +133,21 @@ impl Oracle {
         self.call = Call::default();
     }
 
-    fn check_event(&mut self, plan: &Plan, event: &Event) {
+    fn check_event(&mut self, sketch: &Sketch, event: &Event) {
         match event {
-            Event::Begun(at) => self.begun(plan, &plan.levels(at.as_str())),
+            Event::Begun(at) => self.begun(sketch, &sketch.levels(at.as_str())),
             Event::Listed { at, items } => {
                 let entry = self.ledger.entry(at.as_str());
                 assert_eq!(entry.items.replace(items.count), None, "{at} is listed twice");
                 if let Some(Items::List(count)) =
-                    plan.levels(at.as_str()).pop().unwrap().step.foreach
+                    sketch.levels(at.as_str()).pop().unwrap().step.foreach
                 {
                     assert_eq!(items.count, count);
                 }
             }
             Event::Opened { number, ticket } => {
                 assert!(*number > self.last_ticket, "ticket {number} is used again");
-                self.opened(plan, &plan.levels(ticket.at.as_str()), ticket);
+                self.opened(sketch, &sketch.levels(ticket.at.as_str()), ticket);
                 self.last_ticket = *number;
                 self.open.insert(*number, ticket.clone());
             }
@@ -150,18 +156,18 @@ impl Oracle {
                 assert!(withdrawn.is_none_or(|ticket| ticket.work == Work::ExecGate));
             }
             Event::Produced { at, .. } => self.ledger.entry(at.as_str()).is_past_guard = true,
-            Event::Faulted { at, origin, .. } => self.faulted(&plan.levels(at.as_str()), *origin),
-            Event::Retried(at) => self.retried(plan.levels(at.as_str()).last().unwrap()),
+            Event::Faulted { at, origin, .. } => self.faulted(&sketch.levels(at.as_str()), *origin),
+            Event::Retried(at) => self.retried(sketch.levels(at.as_str()).last().unwrap()),
             Event::Finished { at, outcome, .. } => {
-                self.finished(plan, &plan.levels(at.as_str()), *outcome)
+                self.finished(sketch, &sketch.levels(at.as_str()), *outcome)
             }
             Event::Halted(halt) if halt.cause == HaltCause::Failure => {
                 let at = halt.at.as_str();
-                let halts = self.ledger.entry(at).is_failure() && !continues(&plan.levels(at));
+                let halts = self.ledger.entry(at).is_failure() && !continues(&sketch.levels(at));
                 assert!(halts && !self.is_cancelled, "{at} is no reason to halt");
                 self.is_halted = true;
             }
-            Event::Reset(at) => self.reset(plan, &plan.levels(at.as_str())),
+            Event::Reset(at) => self.reset(sketch, &sketch.levels(at.as_str())),
             Event::Reopened(at) | Event::Reentered(at) => {
                 assert!(self.call.resumption.is_some(), "{at} is reopened unasked");
                 let is_fresh = matches!(event, Event::Reopened(_));
@@ -169,7 +175,7 @@ impl Oracle {
                 let entry = self.ledger.entry(at.as_str());
                 entry.begin_attempt(if is_fresh { 0 } else { entry.retries });
             }
-            Event::Ended(ending) => self.ended(plan, *ending),
+            Event::Ended(ending) => self.ended(sketch, *ending),
             _ => {}
         }
     }
@@ -195,14 +201,14 @@ impl Oracle {
     }
 
     /// All that must hold for anything to start at the last level.
-    fn may_start(&mut self, plan: &Plan, levels: &[Level]) {
+    fn may_start(&mut self, sketch: &Sketch, levels: &[Level]) {
         let at = &levels.last().unwrap().at;
         assert!(!self.is_halted && self.ending.is_none(), "{at} starts in a halted run");
         let cleans_up_after = |scope: &str| {
             levels.iter().any(|level| level.in_finally && is_within(&level.parent, scope))
         };
         assert!(!self.is_cancelled || cleans_up_after(""), "{at} starts in a cancelled run");
-        let doomed = if self.is_cancelled { Vec::new() } else { self.ledger.doomed(plan, false) };
+        let doomed = if self.is_cancelled { Vec::new() } else { self.ledger.doomed(sketch, false) };
         for scope in doomed.iter().filter(|scope| *scope != at && is_within(at, scope)) {
             assert!(cleans_up_after(scope), "{at} starts after a halting failure in {scope}");
         }
@@ -210,7 +216,7 @@ impl Oracle {
             let is_cleanup = levels[depth + 1..].iter().any(|inner| inner.in_finally);
             assert!(is_cleanup || !self.ledger.is_after_a_stop(level), "{at} follows a stop");
             if !(is_cleanup && self.is_cancelled) {
-                self.keeps_order(plan, &levels[..=depth]);
+                self.keeps_order(sketch, &levels[..=depth]);
             }
             if level.whole == *at {
                 continue;
@@ -228,7 +234,7 @@ impl Oracle {
         }
     }
 
-    fn keeps_order(&self, plan: &Plan, levels: &[Level]) {
+    fn keeps_order(&self, sketch: &Sketch, levels: &[Level]) {
         let level @ Level { at, .. } = levels.last().unwrap();
         for earlier in addresses(&level.parent, level.earlier).iter().filter(|_| !level.in_parallel)
         {
@@ -240,7 +246,7 @@ impl Oracle {
                 || levels.iter().any(|outer| self.ledger.is_after_a_stop(outer))
                 || self
                     .ledger
-                    .doomed(plan, true)
+                    .doomed(sketch, true)
                     .iter()
                     .any(|scope| is_within(&level.parent, scope));
             assert!(self.ledger.are_over(&steps) || is_cut_short, "{at} cleans up too early");
@@ -267,9 +273,9 @@ impl Oracle {
         }
     }
 
-    fn begun(&mut self, plan: &Plan, levels: &[Level]) {
+    fn begun(&mut self, sketch: &Sketch, levels: &[Level]) {
         let level = levels.last().unwrap();
-        self.may_start(plan, levels);
+        self.may_start(sketch, levels);
         let mut entry = Entry::default();
         if !level.is_item() {
             match self.ledger.excuse(levels) {
@@ -284,9 +290,9 @@ impl Oracle {
         );
     }
 
-    fn opened(&mut self, plan: &Plan, levels: &[Level], ticket: &Ticket) {
+    fn opened(&mut self, sketch: &Sketch, levels: &[Level], ticket: &Ticket) {
         let level @ Level { at, step, .. } = levels.last().unwrap();
-        self.may_start(plan, levels);
+        self.may_start(sketch, levels);
         if ticket.work == Work::ExecGate {
             return assert!(self.open.values().all(|other| other.work != Work::ExecGate));
         }
@@ -299,7 +305,7 @@ impl Oracle {
         match ticket.work {
             Work::Verify => {
                 let is_ready =
-                    entry.is_worked || self.ledger.are_over(&self.ledger.parts(plan, level).0);
+                    entry.is_worked || self.ledger.are_over(&self.ledger.parts(sketch, level).0);
                 assert!(
                     step.verify && !entry.is_verified && is_ready,
                     "{at} is not to be verified"
@@ -355,16 +361,16 @@ impl Oracle {
         self.ledger.forget_inside(at);
     }
 
-    fn finished(&mut self, plan: &Plan, levels: &[Level], outcome: Outcome) {
+    fn finished(&mut self, sketch: &Sketch, levels: &[Level], outcome: Outcome) {
         let level @ Level { at, step, .. } = levels.last().unwrap();
         let entry = self.ledger.entry(at).clone();
         assert!(!self.has_open_inside(at), "{at} ends while it has work open");
-        let mut stops = self.ledger.holds_a_stop(plan, level);
+        let mut stops = self.ledger.holds_a_stop(sketch, level);
         let is_waved = self.call.resumption == Some(Resumption::Skip);
         assert!(entry.end.is_none() || (entry.is_failure() && is_waved), "{at} ends twice");
         let end = match outcome {
             Outcome::Completed => {
-                self.completed(plan, level, stops);
+                self.completed(sketch, level, stops);
                 End::Completed
             }
             Outcome::Failed { .. } => {
@@ -389,7 +395,7 @@ impl Oracle {
         self.is_halted |= halts && !self.is_cancelled && self.ledger.catcher(levels).is_none();
     }
 
-    fn completed(&mut self, plan: &Plan, level: &Level, stops: bool) {
+    fn completed(&mut self, sketch: &Sketch, level: &Level, stops: bool) {
         let Level { at, step, .. } = level;
         let entry = &self.ledger.0[at];
         assert!(!entry.has_fault && entry.excuse.is_none(), "{at} is reported better than it went");
@@ -397,7 +403,7 @@ impl Oracle {
         if step.is_leaf() && !level.is_loop() {
             assert!(entry.is_worked || entry.is_verified, "{at} was never done");
         } else if !entry.is_worked {
-            let (parts, cleanup) = self.ledger.parts(plan, level);
+            let (parts, cleanup) = self.ledger.parts(sketch, level);
             assert!(!parts.is_empty() && self.ledger.are_over(&parts), "{at} ends early");
             assert!(self.ledger.are_over(&cleanup), "{at} ends without its cleanup");
         }
@@ -408,7 +414,7 @@ impl Oracle {
     }
 
     /// The engine forgets a step, which may then be done again.
-    fn reset(&mut self, plan: &Plan, levels: &[Level]) {
+    fn reset(&mut self, sketch: &Sketch, levels: &[Level]) {
         let level @ Level { at, .. } = levels.last().unwrap();
         let entry = self.ledger.0.get(at).cloned().unwrap_or_default();
         let steps = addresses(&level.parent, &level.file.steps);
@@ -422,7 +428,7 @@ impl Oracle {
         };
         let is_reshaped = self.call.reshaped.contains(at) && entry.end != Some(End::Completed);
         let is_asked = match &self.call.resumption {
-            Some(Resumption::From(from)) if follows(plan, at, from) => true,
+            Some(Resumption::From(from)) if follows(sketch, at, from) => true,
             resumption => resumption.is_some() && (is_lossless || is_reshaped),
         };
         assert!(is_asked || is_needed_again, "{at} is forgotten unasked");
@@ -434,14 +440,14 @@ impl Oracle {
     }
 
     /// After `--from`, before the run moves on: nothing of that step or of those after it is left.
-    pub fn check_from(&self, plan: &Plan, from: &str, events: &[Event]) {
-        for at in self.ledger.0.keys().filter(|at| follows(plan, at, from)) {
+    pub fn check_from(&self, sketch: &Sketch, from: &str, events: &[Event]) {
+        for at in self.ledger.0.keys().filter(|at| follows(sketch, at, from)) {
             let forgets = |event: &Event| matches!(event, Event::Reset(scope) if is_within(at, scope.as_str()));
             assert!(events.iter().any(forgets), "{at} keeps its result from before {from}");
         }
     }
 
-    fn ended(&mut self, plan: &Plan, ending: Ending) {
+    fn ended(&mut self, sketch: &Sketch, ending: Ending) {
         assert!(self.open.is_empty() && !self.is_halted, "the run ends while it is open or halted");
         let honest = match (self.is_cancelled, self.ledger.has_failure_inside("")) {
             (true, _) => Ending::Cancelled,
@@ -453,11 +459,11 @@ impl Oracle {
         if self.call.drops_cleanup {
             return;
         }
-        let file = &plan.0[0];
+        let file = &sketch.0[0];
         assert!(self.is_cancelled || self.ledger.are_over(&addresses("", &file.steps)));
         assert!(self.ledger.are_over(&addresses("", &file.finally)), "the cleanup was left out");
         for (at, entry) in self.ledger.0.iter().filter(|_| !self.is_edited) {
-            let levels = plan.levels(at);
+            let levels = sketch.levels(at);
             let is_turned_down = |at: &String| matches!(self.ledger.end(at), Some(End::Skipped(_)));
             let mut around = levels.iter().flat_map(|level| [&level.at, &level.whole]);
             if entry.is_worked && !around.any(is_turned_down) {
@@ -471,6 +477,6 @@ impl Oracle {
 }
 
 /// Whether `at` is the step `from`, is inside it, or comes after it in some sequence.
-fn follows(plan: &Plan, at: &str, from: &str) -> bool {
-    is_within(at, from) || precedes(&plan.levels(from), &plan.levels(at))
+fn follows(sketch: &Sketch, at: &str, from: &str) -> bool {
+    is_within(at, from) || precedes(&sketch.levels(from), &sketch.levels(at))
 }

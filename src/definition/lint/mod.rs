@@ -1,0 +1,3 @@
+//! Findings in a file that can be read. A stored plan is never linted again.
+
+mod lookalikes;

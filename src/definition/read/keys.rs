@@ -1,0 +1,126 @@
+//! Which keys a map may have, and what to say of the others.
+
+use super::reader::Reader;
+use crate::definition::{Diagnostic, Severity};
+use crate::text::{brief, nearest};
+use crate::yaml::{Entry, Node};
+
+pub const PIPELINE_KEYS: [&str; 8] =
+    ["name", "description", "version", "mode", "error", "params", "steps", "finally"];
+
+pub const PARAM_KEYS: [&str; 4] = ["description", "default", "choices", "type"];
+
+pub const BODY_KEYS: [&str; 6] = ["prompt", "skill", "run", "steps", "parallel", "pipeline"];
+
+#[rustfmt::skip]
+pub const STEP_KEYS: [&str; 26] = [
+    "name", "description",
+    "prompt", "skill", "args", "run", "steps", "parallel", "pipeline", "with",
+    "condition", "when", "otherwise", "input", "foreach", "concurrency", "output", "verify",
+    "until", "attempts", "subagent", "timeout", "env", "error", "confirm", "depends_on",
+];
+
+/// What other tools call our guards. To ignore one would run a step that was meant to wait.
+const FOREIGN_GUARDS: [(&str, &str); 5] = [
+    ("if", "when"),
+    ("unless", "when"),
+    ("needs", "depends_on"),
+    ("approval", "confirm"),
+    ("mode", "confirm"),
+];
+
+const FOLDER_KEYS: [&str; 5] = ["cwd", "dir", "workdir", "working-directory", "working_directory"];
+
+const UNWRAP: &str = "remove this line, and move the keys under it up one level";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum MapKind {
+    Pipeline,
+    Param,
+    Step,
+}
+
+impl MapKind {
+    fn noun_and_keys(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Pipeline => ("a pipeline", &PIPELINE_KEYS),
+            Self::Param => ("a param", &PARAM_KEYS),
+            Self::Step => ("a step", &STEP_KEYS),
+        }
+    }
+
+    /// What to write instead of a key that another tool has.
+    fn cure_for_habit(self, key: &str) -> Option<&'static str> {
+        Some(match (self, key.replace('_', "-").as_str()) {
+            (Self::Pipeline, "jobs" | "stages" | "tasks") => "list the work under `steps`",
+            (Self::Pipeline, "inputs" | "parameters" | "variables" | "vars") => "write `params`",
+            (Self::Pipeline, "on" | "trigger" | "triggers" | "schedule") => {
+                "remove it, since a pipeline starts only when it is called"
+            }
+            (Self::Param, "required" | "optional") => {
+                "remove it, since a param is required unless it has a `default`"
+            }
+            (Self::Param, "enum" | "options" | "values") => "write `choices`",
+            (Self::Step, "id") => "remove it, since a step is known by its `name`",
+            (Self::Step, "command" | "cmd" | "script") => "write `run`",
+            (Self::Step, "uses") => "write `skill`, `pipeline` or `run`",
+            (Self::Step, "shell") => "commands run under bash, so name any other shell in `run`",
+            (Self::Step, "retry" | "retries" | "max-retries" | "max-attempts") => {
+                "write `attempts`, which counts the first try too"
+            }
+            (Self::Step, "continue-on-error" | "ignore-errors" | "allow-failure") => {
+                "write `error: continue`"
+            }
+            (Self::Step, "timeout-minutes") => "write `timeout`, with a unit: `10m`",
+            (Self::Step, "strategy" | "matrix" | "loop" | "items" | "with-items") => {
+                "write `foreach: [one, other]`, and `{{ item }}` or \"$ITEM\" in the body"
+            }
+            _ => return None,
+        })
+    }
+
+    fn verdict_on(self, entry: &Entry) -> (Severity, String) {
+        let (key, (_, known)) = (&*entry.key, self.noun_and_keys());
+        let guard = FOREIGN_GUARDS.iter().find(|(theirs, _)| *theirs == key && self == Self::Step);
+        let meant = guard.map(|(_, ours)| *ours).or_else(|| nearest(key, known.iter().copied()));
+        let is_wrapper = entry
+            .value
+            .entries()
+            .is_some_and(|inside| inside.iter().any(|inner| BODY_KEYS.contains(&&*inner.key)));
+        let ignored = |cure: &str| (Severity::Warning, format!("it is ignored; {cure}"));
+        match (self, meant, self.cure_for_habit(key)) {
+            (_, Some(meant), _) => (Severity::Error, format!("did you mean `{meant}`?")),
+            (_, _, Some(cure)) => ignored(cure),
+            // To ignore it would run the command in another folder than was meant.
+            (Self::Step, ..) if FOLDER_KEYS.contains(&key) => {
+                let help = "commands start in the project root; begin with `cd FOLDER &&`";
+                (Severity::Error, help.into())
+            }
+            (Self::Pipeline, ..) if STEP_KEYS.contains(&key) => {
+                let help =
+                    if is_wrapper { UNWRAP } else { "indent it under the step that it is for" };
+                (Severity::Error, help.into())
+            }
+            _ if is_wrapper => ignored(UNWRAP),
+            _ => ignored(&format!("start it with `x-`, or use one of: {}", known.join(", "))),
+        }
+    }
+}
+
+impl Reader<'_, '_> {
+    pub fn check_keys(&mut self, map: &Node, kind: MapKind) {
+        let (noun, known) = kind.noun_and_keys();
+        for entry in map.entries().unwrap_or_default() {
+            let key = &*entry.key;
+            if known.contains(&key) || key.starts_with("x-") || key == "$schema" {
+                continue;
+            }
+            if self.is_flooded() {
+                return;
+            }
+            let message = format!("{noun} has no `{}`", brief(key));
+            let (severity, help) = kind.verdict_on(entry);
+            self.record(Diagnostic { severity, code: "unknown-key", message, help, at: entry.at });
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Who is calling.
+
+use std::env;
+
+use crate::engine::Owner;
+use crate::sys::ancestry::parent_and_program;
+
+const SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_PID"];
+const SHELLS: [&str; 11] =
+    ["sh", "bash", "dash", "zsh", "fish", "ksh", "mksh", "ash", "busybox", "csh", "tcsh"];
+
+pub fn identify() -> Owner {
+    let sessions = SESSION_VARIABLES.iter().filter_map(|name| env::var(name).ok());
+    Owner {
+        ppid: ppid(),
+        sessions: sessions.filter(|id| !id.is_empty()).collect(),
+        headless: false,
+    }
+}
+
+/// The nearest ancestor that is not a shell: the agent, since each of its calls gets a new shell.
+pub fn ppid() -> u32 {
+    if let Some(stated) = env::var("PIPELINE_PPID").ok().and_then(|pid| pid.parse().ok()) {
+        return stated;
+    }
+    let mut pid = std::os::unix::process::parent_id();
+    while let Some((parent @ 1.., program)) = parent_and_program(pid)
+        && is_shell(&program)
+    {
+        pid = parent;
+    }
+    pid
+}
+
+fn is_shell(program: &str) -> bool {
+    let name = program.trim_end_matches(" (deleted)").rsplit('/').next().unwrap_or_default();
+    SHELLS.contains(&name.trim_start_matches('-').split(['-', '.']).next().unwrap_or_default())
+}
+
+/// How this call named the helper. An agent's permission rule covers that exact path only.
+pub fn helper_command() -> String {
+    let called =
+        env::var_os("PIPELINE_LAUNCHER").or_else(|| env::args_os().next()).unwrap_or_default();
+    let is_path = called.as_encoded_bytes().contains(&b'/');
+    let absolute = std::path::absolute(&called).ok().filter(|_| is_path);
+    absolute.map_or(called, Into::into).to_string_lossy().into()
+}

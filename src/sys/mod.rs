@@ -1,0 +1,11 @@
+//! The only place for Unix calls, and the clock.
+
+pub mod ancestry;
+pub mod files;
+pub mod programs;
+pub mod signals;
+
+/// Milliseconds since 1970.
+pub fn now() -> u64 {
+    jiff::Timestamp::now().as_millisecond().try_into().unwrap_or(0)
+}
