@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, Metadata};
 use std::io::ErrorKind::{AlreadyExists, NotFound};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::Duration;
 
@@ -38,6 +38,11 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     draft.write_all(bytes)?;
     draft.persist(path)?;
     Ok(())
+}
+
+/// Creates the file, for its owner only, if it is not there.
+pub fn open_to_append(path: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).mode(0o600).open(path)
 }
 
 /// Makes the names in a folder survive a crash.

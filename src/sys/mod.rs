@@ -2,6 +2,7 @@
 
 pub mod ancestry;
 pub mod files;
+pub mod log;
 pub mod programs;
 pub mod signals;
 
