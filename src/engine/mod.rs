@@ -23,6 +23,7 @@ mod skip;
 mod snapshot;
 mod state;
 mod ticket;
+mod usage;
 mod values;
 
 use std::collections::BTreeSet;
@@ -40,6 +41,7 @@ pub use resume::Resumption;
 pub use settle::NO_SUMMARY;
 pub use snapshot::{FileChange, FileVersion, Snapshot};
 pub use state::State;
+pub use usage::Usage;
 pub use values::KnownParams;
 
 use crate::definition::Pipeline;
