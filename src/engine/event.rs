@@ -90,6 +90,8 @@ pub enum Event {
     Reentered(Address),
     Cancelled,
     Ended(Ending),
+    /// A later run took its place, so it is no longer on offer. A resume by its id undoes that.
+    Retired,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -28,6 +28,7 @@ pub struct State {
     /// Nothing has been answered or has finished running since the last resume.
     pub is_just_resumed: bool,
     pub ending: Option<Ending>,
+    pub is_retired: bool,
     /// Keep the nodes of finished items too, for a report. Such a state is not to be resumed.
     #[serde(skip)]
     pub keeps_items: bool,
@@ -79,7 +80,10 @@ impl State {
     }
 
     pub fn apply(&mut self, event: &Event, now: u64) {
-        self.updated_at = now;
+        // A retirement must not put a run ahead of the one that took its place.
+        if *event != Event::Retired {
+            self.updated_at = now;
+        }
         match event.clone() {
             Event::Started(start) => (self.start, self.started_at) = (start, now),
             Event::Begun(at) => self.begin(at, now),
@@ -151,6 +155,7 @@ impl State {
                 self.take_up();
                 self.ending = Some(ending);
             }
+            Event::Retired => self.is_retired = true,
         }
     }
 
@@ -180,6 +185,7 @@ impl State {
 
     fn take_up(&mut self) {
         (self.tickets, self.halts, self.cursors, self.waived, self.ending) = Default::default();
+        self.is_retired = false;
     }
 
     fn begin(&mut self, at: Address, now: u64) {
