@@ -9,7 +9,7 @@ use crate::engine::{
     Address, Answer, Effects, Engine, Event, Grant, Job, JobResult, Notice, Owner,
 };
 use crate::error::Result;
-use crate::exec::Pool;
+use crate::exec::{Launch, Pool};
 use crate::project::Project;
 use crate::store::{BoundPipeline, Run};
 
@@ -123,7 +123,20 @@ impl Driver {
     }
 
     pub fn start_job(&mut self, job: &Job) {
-        self.pool.start(job, self.run.witness(job.ticket));
+        let launch = Launch {
+            ticket: job.ticket,
+            at: job.at.clone(),
+            command: job.command.clone(),
+            folder: None,
+            env: job.env.clone(),
+            unset: Vec::new(),
+            stdin: job.stdin.clone(),
+            timeout_ms: job.timeout_ms,
+            delay_ms: 0,
+            is_read: true,
+            ends_children: false,
+        };
+        self.pool.start(launch, self.run.witness(job.ticket));
     }
 
     fn publish_if_due(&mut self) {

@@ -26,6 +26,8 @@ pub struct JobResult {
     pub exit: Exit,
     pub stdout: Blob,
     pub stderr: Blob,
+    /// Something still held stdout open when we stopped reading.
+    pub is_cut: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -38,19 +40,25 @@ pub enum Exit {
     NotStarted(String),
     /// The helper was told to stop, and stopped the command.
     Interrupted,
+    /// It was still waiting out its delay, and never started.
+    Withdrawn,
 }
 
 const INTERRUPTED: &str = "interrupted before it finished; it may have had part of its effect";
+const BROKEN_PIPE: &str = "exit status 141 (a command wrote to a pipe whose reader, such as `head` or \
+    `grep -q`, had stopped; save its output to a file first)";
 
 impl Exit {
     pub fn describe(&self) -> String {
         match self {
+            Self::Status(141) => BROKEN_PIPE.into(),
             Self::Status(status) => format!("exit status {status}"),
             Self::Signal(signal) => format!("killed by signal {signal}"),
             Self::TimedOut { ms: ms @ ..1000 } => format!("timed out after {ms}ms"),
             Self::TimedOut { ms } => format!("timed out after {}", duration(*ms)),
             Self::NotStarted(why) => format!("could not start: {why}"),
             Self::Interrupted => INTERRUPTED.into(),
+            Self::Withdrawn => "withdrawn before it started".into(),
         }
     }
 }

@@ -10,7 +10,30 @@ use std::rc::Rc;
 
 pub use pool::{Pool, allow_many_files};
 
-use crate::engine::Store;
+use crate::engine::{Address, Blob, Store};
+
+/// A request to run one shell command.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub ticket: u32,
+    pub at: Address,
+    pub command: String,
+    /// Where it runs, as a path from the project's root.
+    pub folder: Option<String>,
+    pub env: Vec<(String, String)>,
+    /// Variables of ours that it must not inherit. `env` may still set them.
+    pub unset: Vec<String>,
+    /// To be given one after the other.
+    pub stdin: Vec<Blob>,
+    /// Counted from its start, after the delay.
+    pub timeout_ms: Option<u64>,
+    /// It starts only after this wait.
+    pub delay_ms: u64,
+    /// A later step or an expression reads its stdout.
+    pub is_read: bool,
+    /// What it leaves in the background is ended even when it exits by itself.
+    pub ends_children: bool,
+}
 
 /// Where a run's processes work, and where their output goes.
 pub struct Workplace {

@@ -2,13 +2,14 @@
 
 use std::io;
 use std::os::fd::AsFd;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::process::Process;
-use super::{Witness, Workplace};
-use crate::engine::{Address, Blob, Exit, Job, JobResult};
+use super::{Launch, Witness, Workplace};
+use crate::engine::{Address, Blob, Exit, JobResult};
 use crate::sys::signals::Signals;
 
 /// The most that a pipe can hold, so that one read empties it.
@@ -28,9 +29,22 @@ pub fn allow_many_files() -> Rlimit {
     *USERS
 }
 
+struct Delayed {
+    launch: Launch,
+    claim: Option<Rc<dyn Witness>>,
+    since: Instant,
+}
+
+impl Delayed {
+    fn remaining(&self) -> Duration {
+        Duration::from_millis(self.launch.delay_ms).saturating_sub(self.since.elapsed())
+    }
+}
+
 pub struct Pool {
     place: Workplace,
     pub processes: Vec<Process>,
+    delayed: Vec<Delayed>,
     unstarted: Vec<(u32, JobResult)>,
     /// Set up with the first process, since most calls start none.
     signals: Option<Signals>,
@@ -46,6 +60,7 @@ impl Pool {
             open_files,
             place,
             processes: Vec::new(),
+            delayed: Vec::new(),
             unstarted: Vec::new(),
             signals: None,
             buffer: Vec::new(),
@@ -53,7 +68,7 @@ impl Pool {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.processes.is_empty() && self.unstarted.is_empty()
+        self.processes.is_empty() && self.delayed.is_empty() && self.unstarted.is_empty()
     }
 
     pub fn is_told_to_stop(&self) -> bool {
@@ -65,7 +80,38 @@ impl Pool {
         Ok(self.signals.insert(signals))
     }
 
-    pub fn start(&mut self, job: &Job, claim: Option<&dyn Witness>) {
+    pub fn start(&mut self, launch: Launch, claim: Option<Rc<dyn Witness>>) {
+        if launch.delay_ms > 0 && self.signals().is_ok() {
+            self.delayed.push(Delayed { launch, claim, since: Instant::now() });
+        } else {
+            self.start_now(&launch, claim.as_deref());
+        }
+    }
+
+    /// Ends the launches that are still waiting out their delay.
+    pub fn withdraw_delayed(&mut self) {
+        for delayed in std::mem::take(&mut self.delayed) {
+            self.end_unstarted(delayed.launch.ticket, Exit::Withdrawn);
+        }
+    }
+
+    fn end_unstarted(&mut self, ticket: u32, exit: Exit) {
+        let nothing = || Blob::Text(String::new());
+        let result = JobResult { exit, stdout: nothing(), stderr: nothing(), is_cut: false };
+        self.unstarted.push((ticket, result));
+    }
+
+    fn start_due(&mut self) {
+        if self.is_told_to_stop() {
+            self.withdraw_delayed();
+        }
+        let due: Vec<_> = self.delayed.extract_if(.., |next| next.remaining().is_zero()).collect();
+        for delayed in due {
+            self.start_now(&delayed.launch, delayed.claim.as_deref());
+        }
+    }
+
+    fn start_now(&mut self, job: &Launch, claim: Option<&dyn Witness>) {
         let not_started = |why: io::Error| Exit::NotStarted(why.to_string());
         let started = match self.signals().map(Signals::is_told_to_stop) {
             Ok(false) => {
@@ -74,12 +120,9 @@ impl Pool {
             Ok(true) => Err(Exit::Interrupted),
             Err(why) => Err(not_started(why)),
         };
-        let nothing = || Blob::Text(String::new());
         match started {
             Ok(process) => self.processes.push(process),
-            Err(exit) => self
-                .unstarted
-                .push((job.ticket, JobResult { exit, stdout: nothing(), stderr: nothing() })),
+            Err(exit) => self.end_unstarted(job.ticket, exit),
         }
     }
 
@@ -90,6 +133,7 @@ impl Pool {
         longest: Duration,
         mut on_output: impl FnMut(u32, &Address, usize, &[u8]),
     ) -> Vec<(u32, JobResult)> {
+        self.start_due();
         let Some(signals) = self.signals.as_ref().filter(|_| self.unstarted.is_empty()) else {
             return std::mem::take(&mut self.unstarted);
         };
@@ -99,6 +143,7 @@ impl Pool {
         let deadlines = self.processes.iter().filter_map(Process::deadline);
         let longest = deadlines
             .map(|at| at.saturating_duration_since(Instant::now()))
+            .chain(self.delayed.iter().map(Delayed::remaining))
             .fold(longest, Duration::min);
         let pipes = self
             .processes

@@ -13,8 +13,8 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit, setsid};
 
 use super::capture::Capture;
-use super::{Witness, Workplace};
-use crate::engine::{Address, Blob, Exit, Job, JobResult};
+use super::{Launch, Witness, Workplace};
+use crate::engine::{Address, Blob, Exit, JobResult};
 use crate::sys::programs::find_program;
 
 /// From SIGTERM to SIGKILL.
@@ -57,7 +57,7 @@ fn stdin(place: &Workplace, blobs: &[Blob]) -> io::Result<Stdio> {
 
 impl Process {
     pub fn start(
-        job: &Job,
+        job: &Launch,
         place: &Workplace,
         claim: Option<&dyn Witness>,
         open_files: Rlimit,
@@ -72,7 +72,16 @@ impl Process {
         if BASH.is_some() {
             shell.arg0("bash");
         }
-        shell.current_dir(&place.root).env_remove("PIPELINE_LAUNCHER").env_remove("ITEM");
+        let folder = place.root.join(job.folder.as_deref().unwrap_or(""));
+        if let Some(name) = &job.folder
+            && !folder.is_dir()
+        {
+            return Err(io::Error::other(format!("there is no folder `{name}` in the project")));
+        }
+        shell.current_dir(folder).env_remove("PIPELINE_LAUNCHER").env_remove("ITEM");
+        for name in &job.unset {
+            shell.env_remove(name);
+        }
         shell.envs(job.env.iter().map(|(name, value)| (name, value)));
         shell.stdin(stdin(place, &job.stdin)?).stdout(stdout_writer).stderr(stderr_writer);
         let inherited: Vec<_> =
@@ -144,8 +153,9 @@ impl Process {
             Life::Stopping { exit, .. } => self.kill(exit),
             Life::Running => self.kill(Exit::Interrupted),
         };
+        let is_cut = self.streams[0].pipe.is_some();
         let [stdout, stderr] = self.streams.map(|stream| stream.finish(place));
-        JobResult { exit, stdout, stderr }
+        JobResult { exit, stdout, stderr, is_cut }
     }
 
     fn kill(&mut self, exit: Exit) -> Exit {

@@ -27,7 +27,7 @@ pub struct Run {
     is_ahead: bool,
     /// Work that other processes are doing.
     running: Vec<Running>,
-    pub(super) claims: HashMap<u32, Claim>,
+    pub(super) claims: HashMap<u32, Rc<Claim>>,
     /// Under `run`, this process does the agent's part too.
     pub claims_every_ticket: bool,
 }
@@ -113,8 +113,8 @@ impl Run {
         Workplace { root: self.project().root.clone(), store: Rc::new(self.folder.clone()) }
     }
 
-    pub fn witness(&self, ticket: u32) -> Option<&dyn Witness> {
-        Some(self.claims.get(&ticket)?)
+    pub fn witness(&self, ticket: u32) -> Option<Rc<dyn Witness>> {
+        Some(self.claims.get(&ticket)?.clone())
     }
 
     pub fn running_elsewhere(&self) -> &[Running] {
@@ -289,7 +289,7 @@ impl Run {
 
         for (number, mut claim) in claims {
             self.folder.claim_in_spare(number, &mut claim);
-            self.claims.insert(number, claim);
+            self.claims.insert(number, Rc::new(claim));
         }
         self.claims.retain(|number, _| self.replay.state.tickets.contains_key(number));
         self.tidy(ppid);

@@ -83,7 +83,12 @@ pub fn done(output: &str) -> Answer {
 }
 
 pub fn result(store: &Memory, exit: Exit, stdout: &[u8]) -> JobResult {
-    JobResult { exit, stdout: Blob::keep(store, stdout).unwrap(), stderr: Blob::Text("".into()) }
+    JobResult {
+        exit,
+        stdout: Blob::keep(store, stdout).unwrap(),
+        stderr: Blob::Text("".into()),
+        is_cut: false,
+    }
 }
 
 pub struct Run {

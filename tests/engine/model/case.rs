@@ -263,7 +263,10 @@ impl Case<'_> {
         let effects = self.call(&mut permit, &|engine| {
             for (number, kind, stdout) in &ends {
                 let (stdout, stderr) = (Blob::Text((*stdout).into()), Blob::Text("noise".into()));
-                engine.finish_job(*number, JobResult { exit: exit(*kind), stdout, stderr });
+                engine.finish_job(
+                    *number,
+                    JobResult { exit: exit(*kind), stdout, stderr, is_cut: false },
+                );
             }
             Ok(())
         });
