@@ -2,11 +2,13 @@
 
 mod eval;
 mod parse;
+pub mod patterns;
 mod template;
 
 use serde_json::Value;
 
 pub use eval::{Failure, Scope, to_text};
+pub use patterns::{Pattern, Patterns};
 pub use template::{Part, Template};
 
 #[derive(Clone, Debug, PartialEq)]
