@@ -19,6 +19,7 @@ pub mod yaml;
 
 pub mod error;
 pub mod limits;
+pub mod secrets;
 pub mod sys;
 pub mod text;
 

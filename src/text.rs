@@ -112,6 +112,19 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     format!("'{}'", word.replace('\'', r"'\''")).into()
 }
 
+/// One line in which nothing is Markdown or a link. A table must still escape `|`.
+pub fn markdown(line: &str) -> String {
+    let escape = |c: char| match c {
+        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' | '$' => format!("\\{c}"),
+        // GitHub finds mentions and `fixes #1` after it has read the escapes. A word joiner hides them.
+        '@' | '#' => format!("{c}&#8288;"),
+        c => c.into(),
+    };
+    // In a bare URL, which is made a link, the backslashes would show.
+    let escaped: String = line.chars().map(escape).collect();
+    escaped.replace("://", "\\://").replace("www.", "www\\.")
+}
+
 pub fn count(n: usize, noun: &str) -> String {
     format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }

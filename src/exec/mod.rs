@@ -7,10 +7,21 @@ mod process;
 use std::fs::File;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 pub use pool::{Pool, allow_many_files};
 
 use crate::engine::{Address, Blob, Store};
+use crate::secrets::Secrets;
+
+/// The secrets in this process's environment.
+pub fn secrets() -> &'static Secrets {
+    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
+        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+        Secrets::from_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
+    });
+    &SECRETS
+}
 
 /// A request to run one shell command.
 #[derive(Clone, Debug)]

@@ -123,15 +123,7 @@ impl History {
 
 /// One line in which nothing is markup or a link. The table escapes `|`.
 fn escape(text: &str) -> String {
-    let escape = |c: char| match c {
-        '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '~' | '$' => format!("\\{c}"),
-        // GitHub finds mentions and `fixes #1` after it has read the escapes. A word joiner hides them.
-        '@' | '#' => format!("{c}&#8288;"),
-        c => c.into(),
-    };
-    // In a bare URL, which is made a link, the backslashes would show.
-    let escaped: String = cell(text).chars().map(escape).collect();
-    escaped.replace("://", "\\://").replace("www.", "www\\.")
+    crate::text::markdown(&cell(text))
 }
 
 /// Keeps a narrow column's words on one line.
