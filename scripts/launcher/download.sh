@@ -4,8 +4,8 @@
 # Puts the binary at $1. Fails unless one was released from exactly this source, and arrives intact.
 download() {
 	[ -f scripts/release-record.txt ] || return 1
-	entry=$(awk -v version="$version" -v digest="$digest" -v platform="$platform" \
-		'$1 == version && $2 == digest && $3 == platform { print $4, $5; exit }' scripts/release-record.txt)
+	entry=$(awk -v digest="$digest" -v platform="$(uname -sm | tr ' ' -)" \
+		'$1 == digest && $2 == platform { print $3, $4; exit }' scripts/release-record.txt)
 	[ -n "$entry" ] || return 1
 	expected=${entry%% *} url=${entry#* }
 
@@ -17,7 +17,7 @@ download() {
 		say 'the download failed.' "$sandbox_advice"
 	elif actual=$(sha256 <"$1") && [ "$actual" != "$expected" ]; then
 		say 'the download has the wrong SHA-256 and was discarded.' "expected $expected" "received $actual"
-	elif chmod +x "$1" && is_this_version "$1"; then
+	elif chmod +x "$1" && [ "$("$1" --version 2>/dev/null)" = "pipeline-helper $version" ]; then
 		return 0
 	else
 		say "the download does not run here as version $version."

@@ -1,15 +1,15 @@
 # shellcheck shell=sh
 # What identifies the source in the current folder.
 
-# Lists everything that goes into the binary, or the part of it that the given find tests select.
-source_paths() {
+# Lists every file that goes into the binary.
+source_files() {
 	for path in Cargo.toml Cargo.lock build.rs src commands schema templates/workflows; do
-		[ ! -e "$path" ] || find -L "$path" -name '.*' -prune -o "$@" -print
+		[ ! -e "$path" ] || find -L "$path" -name '.*' -prune -o -type f -print
 	done | LC_ALL=C sort
 }
 
 source_digest() {
-	sums=$(source_paths -type f | tr '\n' '\0' | xargs -0 "$sha256_program" "$sha256_flag") || return
+	sums=$(source_files | tr '\n' '\0' | xargs -0 "$sha256_program" "$sha256_flag") || return
 	printf '%s\n' "$sums" | sha256
 }
 
@@ -21,7 +21,7 @@ sha256() {
 	"$sha256_program" "$sha256_flag" | cut -c 1-64
 }
 
-# macOS has only shasum. With these flags the two print the same.
+# Older macOS has only shasum. With these flags the two print the same.
 if command -v sha256sum >/dev/null; then
 	sha256_program=sha256sum sha256_flag=--
 else

@@ -85,7 +85,7 @@ test("an update with the same version runs the new source, and finishes a run of
 test("the launcher's digest covers every file that the compiler read, and the crate tracks it", () => {
   const { owner, folder } = origin;
   owner.run(launcherOf(folder), ["--version"]);
-  const hashed = owner.run("sh", ["-c", ". scripts/launcher/source.sh; source_paths"], folder).stdout.split("\n");
+  const hashed = owner.run("sh", ["-c", ". scripts/launcher/source.sh; source_files"], folder).stdout.split("\n");
   const depInfo = entries(path.join(cache, "build"))
     .filter((file) => /pipeline_helper-\w+\.d$/.test(file))
     .map((file) => fs.readFileSync(path.join(cache, "build", file), "utf8"))
@@ -106,14 +106,14 @@ function cargoInstall(user: User, ...source: string[]): string {
   return path.join(user.home, "bin/pipeline-helper");
 }
 
-test("cargo install --git gives a binary that works alone, and that the launcher takes from PATH", () => {
+test("cargo install --git gives a binary that works alone, and through the launcher as PIPELINE_HELPER", () => {
   const user = new User("cargo-git");
   const binary = cargoInstall(user, "--git", origin.url, "pipeline-helper");
   user.runPipeline(binary);
 
   user.addSkill(origin);
   user.env.XDG_CACHE_HOME = path.join(user.home, "empty cache");
-  user.env.PATH = `${path.dirname(binary)}:/usr/bin:/bin`;
+  user.env.PIPELINE_HELPER = binary;
   const launcher = launcherOf(skillIn(user.project));
   assert.equal(user.run(launcher, ["--version"]).stderr, "");
   user.runPipeline(launcher);

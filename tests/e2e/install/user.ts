@@ -5,7 +5,7 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
-import { repo, rustHomes, write } from "../launcher/machine.ts";
+import { recordSource, repo, rustHomes, write } from "../launcher/machine.ts";
 
 export const scratch = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "pipeline-install-")));
 export const cache = path.join(scratch, "shared cache/pipeline-helper");
@@ -98,6 +98,7 @@ export class Origin {
   }
 
   commit(): void {
+    recordSource(this.folder);
     this.git("add", "--all");
     this.git("-c", "user.name=test", "-c", "user.email=test@example.invalid", "commit", "-m", "Publish");
   }

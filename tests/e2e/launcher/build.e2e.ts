@@ -127,7 +127,7 @@ test("source that is edited during its build is not cached under its old digest"
 test("a failed build shows cargo's error and does not run the previous binary", async (t) => {
   const machine = new Machine(t);
   await machine.output();
-  machine.edit("src/main.rs", "fn main() { undefined() }");
+  machine.update("src/main.rs", "fn main() { undefined() }");
   assert.match(await machine.refusal(), /cannot find function `undefined`[^]*the build failed/);
 });
 

@@ -4,15 +4,17 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { type Call, Machine, backdate, embedded, original } from "./machine.ts";
+import { type Call, Machine, backdate, embedded, original, recordSource } from "./machine.ts";
 
 const needsBuild = /cargo was not found/;
+const check = { command: ["skill/scripts/record-source", "--check"] };
 
-test("an edit to any embedded file is built, each straight after the last call", async (t) => {
+test("an update of any embedded file is built, whatever the files' times", async (t) => {
   const machine = new Machine(t);
   await machine.output();
   for (const [index, file] of embedded.entries()) {
-    machine.edit(file, "x");
+    machine.update(file, "x");
+    backdate(machine.skill, 3600);
     assert.equal(await machine.output(), "x".repeat(index + 1).padEnd(embedded.length, "-"));
   }
 });
@@ -20,28 +22,28 @@ test("an edit to any embedded file is built, each straight after the last call",
 const changes: Record<string, string> = {
   "an edited manifest": "echo >> Cargo.toml",
   "an edited lock file": "echo >> Cargo.lock",
-  "an added file": "touch -t 200101010000 src/a/b/new.rs",
+  "an added file": "touch src/a/b/new.rs",
   "a removed file": "rm commands/run.md",
   "a renamed file": "mv templates/workflows/deploy.yaml templates/workflows/ship.yaml",
-  "an older copy restored with its times": "echo >> src/main.rs; find . -exec touch -t 200101010000 {} +",
-  "an edit that was made before the last call and copied in with its time":
-    "echo >> src/main.rs; touch -d '30 seconds ago' src/main.rs",
 };
 for (const [name, script] of Object.entries(changes)) {
-  test(`the old binary is not run after ${name}`, async (t) => {
+  test(`${name} fails the check until it is recorded, and then the old binary is not run`, async (t) => {
     const machine = new Machine(t);
     await machine.output();
     execFileSync("sh", ["-ec", script], { cwd: machine.skill });
+    assert.match(await machine.refusal(check), /Run scripts\/record-source/);
+    recordSource(machine.skill);
+    await machine.output(check);
     assert.match(await machine.withoutRust().refusal(), needsBuild);
   });
 }
 
-test("a file dated in the future does not hide an edit", async (t) => {
+test("a copy that was edited before its first call says so once, and other copies do not get its binary", async (t) => {
   const machine = new Machine(t);
-  backdate(machine.skill, -3600);
-  await machine.output();
   machine.edit("commands/run.md", "x");
-  assert.equal(await machine.output(), "x---");
+  assert.match((await machine.run()).stderr, /has been edited[^]*scripts\/record-source/);
+  assert.deepEqual(await machine.run(), { status: 0, stdout: "x---", stderr: "" });
+  assert.equal(await machine.output({ command: [`${machine.addSkill("copy")}/scripts/pipeline-helper`] }), original);
 });
 
 test("the same source needs no build: in another folder, touched, or beside other files", async (t) => {
@@ -54,11 +56,9 @@ test("the same source needs no build: in another folder, touched, or beside othe
   assert.equal(await machine.output(), original);
 });
 
-test("two folders of one version keep their own binaries, even with one launcher hard-linked", async (t) => {
+test("two folders of one version keep their own binaries", async (t) => {
   const machine = new Machine(t);
   const other = `${machine.addSkill("other", { "src/a/b/c.rs": "x" })}/scripts/pipeline-helper`;
-  fs.rmSync(other);
-  fs.linkSync(machine.launcher, other);
   for (let round = 0; round < 2; round++) {
     assert.equal(await machine.output(), original);
     assert.equal(await machine.output({ command: [other] }), "---x");
@@ -72,9 +72,6 @@ test("any part of the cache can be deleted", async (t) => {
     fs.rmSync(path.join(machine.cache, part), { recursive: true });
     assert.equal(await machine.output(), original, part);
   }
-  fs.rmSync(path.join(machine.cache, "stamps"), { recursive: true });
-  machine.edit("commands/run.md", "x");
-  assert.equal(await machine.output(), "x---");
 });
 
 test("XDG_CACHE_HOME moves the cache, and with no HOME either the call says so", async (t) => {
@@ -85,14 +82,16 @@ test("XDG_CACHE_HOME moves the cache, and with no HOME either the call says so",
   assert.match(await machine.refusal({ env: { HOME: "" } }), /Set HOME or XDG_CACHE_HOME/);
 });
 
-test("a new build clears out binaries that are a month old and that no folder uses", async (t) => {
+test("a new build clears out binaries that have not run for three months", async (t) => {
   const machine = new Machine(t);
-  const kept = machine.addSkill("kept", { "commands/run.md": "k" });
-  const removed = machine.addSkill("removed", { "commands/run.md": "r" });
-  for (const skill of [kept, removed]) await machine.output({ command: [`${skill}/scripts/pipeline-helper`] });
-  fs.rmSync(removed, { recursive: true });
   const binaries = path.join(machine.cache, "bin");
-  backdate(binaries, 40 * 86400);
+  const launcherOf = (mark: string) => `${machine.addSkill(mark, { "commands/run.md": mark })}/scripts/pipeline-helper`;
+  await machine.output({ command: [launcherOf("u")] });
+  backdate(binaries, 100 * 86400);
+  fs.renameSync(binaries, `${binaries}-unused`);
+  await machine.output({ command: [launcherOf("k")] });
+  backdate(binaries, 80 * 86400);
+  execFileSync("sh", ["-c", 'mv "$0"-unused/* "$0"', binaries]);
 
   await machine.output();
   const left = fs.readdirSync(binaries).map((key) => execFileSync(path.join(binaries, key, "pipeline-helper")).toString());
@@ -118,5 +117,5 @@ test("in a sandbox a built binary is found, also from a folder that was never ca
 
 test("in a sandbox a first call asks for one call outside it", async (t) => {
   const machine = new Machine(t);
-  assert.match(await machine.refusal(sandbox(machine)), /cannot be written\.\n.*approve one call outside the sandbox/);
+  assert.match(await machine.refusal(sandbox(machine)), /cannot be written\.\n.*approve one call outside it.*\n.*Claude Code.*Codex/);
 });

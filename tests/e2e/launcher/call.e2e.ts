@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { Machine, entries, fakeBinary, original, which, write } from "./machine.ts";
 
 for (const shell of [["dash"], ["bash"], ["bash", "--posix"], ["busybox", "sh"], ["zsh", "--emulate", "sh"]]) {
-  test(`under ${shell.join(" ")} it builds once, then starts no other process, and notices an edit`, async (t) => {
+  test(`under ${shell.join(" ")} it builds once, then starts no other process, and notices an update`, async (t) => {
     const machine = new Machine(t);
     const command = [...shell, machine.launcher];
     const first = await machine.run({ command });
@@ -19,14 +19,13 @@ for (const shell of [["dash"], ["bash"], ["bash", "--posix"], ["busybox", "sh"],
     const calls = fs.readFileSync(trace, "utf8").match(/\b(execve|v?fork|clone3?)(?=\()/g);
     assert.deepEqual(calls, ["execve", "execve"]);
 
-    machine.edit("commands/run.md", "x");
+    machine.update("commands/run.md", "x");
     assert.equal(await machine.output({ command }), "x---");
   });
 }
 
 test("the binary gets the process, arguments, input and exit status, on the first call and later", async (t) => {
   const machine = new Machine(t);
-  machine.install("pipeline-helper", "#!/bin/sh\ncat\n");
   for (let call = 0; call < 2; call++) {
     const { child, outcome } = machine.start({ args: ["echo", "", "a b", "*", "$x"], input: "typed\n" });
     const { status, stdout } = await outcome;
@@ -37,12 +36,11 @@ test("the binary gets the process, arguments, input and exit status, on the firs
 
 test("the binary's environment is the caller's plus PIPELINE_LAUNCHER", async (t) => {
   const machine = new Machine(t);
-  const script = machine.install("pipeline-helper", `#!/bin/sh\n[ "$1" ] && echo 'pipeline-helper 0.1.0' || env\n`);
   const env = { root: "mine", cache: "mine", version: "mine", CDPATH: "/usr" };
-  const direct = await machine.output({ command: [script], env });
+  const direct = await machine.output({ command: ["sh", "-c", "exec env"], env });
   const expected = [...direct.split("\n"), `PIPELINE_LAUNCHER=${machine.launcher}`].sort();
   for (let call = 0; call < 2; call++) {
-    assert.deepEqual((await machine.output({ env })).split("\n").sort(), expected);
+    assert.deepEqual((await machine.output({ args: ["env"], env })).split("\n").sort(), expected);
   }
 });
 
@@ -60,7 +58,7 @@ test("PIPELINE_LAUNCHER is the path as called, made absolute, on every route", a
     { command: ["pipeline-helper"], expected: `${bin}/pipeline-helper` },
   ];
   for (const { expected, ...call } of calls) {
-    fs.rmSync(path.join(machine.cache, "memos"), { recursive: true, force: true });
+    fs.rmSync(path.join(machine.cache, "bin"), { recursive: true, force: true });
     for (const PIPELINE_HELPER of ["", "", override]) {
       const env = { PIPELINE_HELPER, PIPELINE_LAUNCHER: "/inherited" };
       assert.equal(await machine.output({ ...call, args: ["launcher"], env }), expected);
@@ -84,12 +82,29 @@ test("a PIPELINE_HELPER that is no binary is refused", async (t) => {
   assert.deepEqual(entries(machine.home).filter((entry) => entry.startsWith(".cache")), []);
 });
 
-test("with shasum in place of sha256sum, as on macOS, the same binary is found", async (t) => {
+test("a pipeline-helper on PATH is not used", async (t) => {
   const machine = new Machine(t);
+  machine.install("pipeline-helper", fakeBinary("of unknown source"));
+  assert.equal(await machine.output(), original);
+});
+
+test("a hook with no binary takes its input, builds nothing and says nothing", async (t) => {
+  const machine = new Machine(t);
+  const hook = { args: ["hook", "pre-tool"], input: "x".repeat(1_000_000) };
+  const silence = { status: 0, stdout: "", stderr: "" };
+  const settings: Record<string, string>[] = [{}, { HOME: "" }, { PIPELINE_HELPER: "missing" }];
+  for (const env of settings) assert.deepEqual(await machine.run({ ...hook, env }), silence);
+  assert.ok(!fs.existsSync(machine.cache));
+
   await machine.output();
-  machine.withoutRust();
+  assert.equal(await machine.output({ args: hook.args }), original);
+  machine.update("commands/run.md", "x");
+  assert.deepEqual(await machine.run(hook), silence);
+});
+
+test("with shasum in place of sha256sum, as on macOS, the digest is the same", async (t) => {
+  const machine = new Machine(t).withoutRust();
   fs.rmSync(path.join(machine.bin, "sha256sum"));
-  fs.symlinkSync(which("shasum"), path.join(machine.bin, "shasum"));
-  machine.edit("commands/run.md", "-");
-  assert.deepEqual(await machine.run(), { status: 0, stdout: original, stderr: "" });
+  for (const tool of ["dirname", "grep", "shasum"]) fs.symlinkSync(which(tool), path.join(machine.bin, tool));
+  await machine.output({ command: ["skill/scripts/record-source", "--check"] });
 });

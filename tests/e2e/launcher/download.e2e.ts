@@ -83,7 +83,7 @@ test("a download that does not run here gives way to a build", async (t) => {
 
 test("source that changed after the release is built, not downloaded", async (t) => {
   const { machine, host } = await release(t);
-  machine.edit("commands/run.md", "x");
+  machine.update("commands/run.md", "x");
   assert.equal(await machine.output(), "x---");
   assert.deepEqual(host.requests, []);
 });
@@ -91,6 +91,12 @@ test("source that changed after the release is built, not downloaded", async (t)
 test("a platform with no released binary is built", async (t) => {
   const { machine, host } = await release(t, { platforms: ["Another-system"] });
   assert.equal(await machine.output(), original);
+  assert.deepEqual(host.requests, []);
+});
+
+test("a hook downloads nothing", async (t) => {
+  const { machine, host } = await release(t);
+  assert.equal(await machine.output({ args: ["hook", "stop"] }), "");
   assert.deepEqual(host.requests, []);
 });
 

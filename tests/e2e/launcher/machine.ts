@@ -39,6 +39,7 @@ fn main() {
     match args.first().map(String::as_str) {
         Some("--version") => println!("pipeline-helper {}", env!("CARGO_PKG_VERSION")),
         Some("launcher") => print!("{}", std::env::var("PIPELINE_LAUNCHER").unwrap()),
+        Some("env") => std::env::vars().for_each(|(name, value)| println!("{name}={value}")),
         Some("echo") => {
             let input = std::io::read_to_string(std::io::stdin()).unwrap();
             print!("{} {args:?} {input}", std::process::id());
@@ -55,7 +56,7 @@ fn main() {
 export const original = "----";
 
 // All that the launcher may use, short of building.
-const basicTools = "awk cat chmod curl cut find grep head ln mkdir mktemp mv readlink rm sed sha256sum sort touch tr uname xargs";
+const basicTools = "awk cat chmod curl cut find head mkdir mktemp mv readlink rm rmdir sed sha256sum sort tr uname xargs";
 
 export interface Outcome {
   status: number | null;
@@ -90,6 +91,10 @@ export function entries(folder: string): string[] {
 export function backdate(folder: string, seconds: number): void {
   const time = Date.now() / 1000 - seconds;
   for (const entry of entries(folder)) fs.utimesSync(path.join(folder, entry), time, time);
+}
+
+export function recordSource(skill: string): void {
+  execFileSync(path.join(skill, "scripts/record-source"));
 }
 
 export async function until(condition: () => boolean): Promise<void> {
@@ -129,12 +134,19 @@ export class Machine {
     fs.cpSync(path.join(repo, "scripts"), path.join(folder, "scripts"), { recursive: true });
     fs.rmSync(path.join(folder, "scripts/release-record.txt"), { force: true });
     for (const [file, content] of Object.entries({ ...standIn, ...edits })) write(path.join(folder, file), content);
+    recordSource(folder);
     backdate(folder, 60);
     return folder;
   }
 
   edit(file: string, content: string): void {
     write(path.join(this.skill, file), content);
+  }
+
+  /** An edit as it reaches users: with its digest. */
+  update(file: string, content: string): void {
+    this.edit(file, content);
+    recordSource(this.skill);
   }
 
   install(program: string, script: string): string {
