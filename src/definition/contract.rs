@@ -18,7 +18,7 @@ pub(super) fn compile(schema: &Value) -> Result<Validator, ValidationError<'stat
 }
 
 /// Refuses JSON whose tree would not fit in memory: a value takes up to 300 times its text.
-fn check_size(json: &[u8]) -> Result<(), String> {
+pub fn check_size(json: &[u8]) -> Result<(), String> {
     let (mut separators, mut in_text) = (0, false);
     let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
