@@ -55,6 +55,13 @@ pub enum Error {
     RunNotFound {
         name: String,
     },
+    RunLost {
+        run: String,
+        folder: PathBuf,
+    },
+    RunIsTracked {
+        run: String,
+    },
     NoRun,
     SeveralRuns {
         runs: Vec<String>,
@@ -201,6 +208,13 @@ impl fmt::Display for Error {
             Self::RunNotFound { name } => {
                 format!("No run \"{}\" in this project. `history` lists its runs.", brief(name))
             }
+            Self::RunLost { run, folder } => format!(
+                "Run {run} is lost: {} was removed, as `git clean -ffdx` does. `resume` offers what its state file still holds.",
+                one_line(&folder.to_string_lossy(), 500)
+            ),
+            Self::RunIsTracked { run } => format!(
+                "Run {run} is tracked by git, so anyone may have written it, and it is not opened. Start a new run."
+            ),
             Self::NoRun => "This project has no runs. Start one with /pipeline <name>.".into(),
             Self::SeveralRuns { runs } => {
                 format!("Several runs are unfinished: {}. Name one.", listed(runs, 2000))

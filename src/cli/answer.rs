@@ -10,10 +10,9 @@ use crate::drive::Driver;
 use crate::engine::{Answer, Event, Grant, Reported};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::project::Project;
 use crate::render::Shown;
 use crate::render::layout::Section;
-use crate::store::Run;
+use crate::store::{Run, Runs};
 
 /// Why a ticket that is not open refuses this answer; None if it already has that very answer.
 fn objection(run: &Run, number: u32, answer: &Answer, ticket: String) -> Result<Option<Error>> {
@@ -48,9 +47,8 @@ impl Call {
 
     pub fn answer(&self, to: &Answering, answer: &Answer) -> CallResult {
         let (id, number) = parse_ticket(&to.ticket)?;
-        let project =
-            Project::with_run(id).ok_or_else(|| Error::RunNotFound { name: id.into() })?;
-        let mut driver = Driver::new(project.open(id)?, Grant::Nothing);
+        let runs = Runs::with_run(id).ok_or_else(|| Error::RunNotFound { name: id.into() })?;
+        let mut driver = Driver::new(runs.open(id)?, Grant::Nothing);
         let Err(error) = driver.answer(number, answer, self.exec, to.auto) else {
             return self.drive(driver, Vec::new());
         };

@@ -9,6 +9,7 @@ use crate::error::IoContext;
 use crate::project::{Project, Summary, caller};
 use crate::render::layout::cell;
 use crate::render::{Screen, catalog};
+use crate::store::{Runs, state_file};
 use crate::text::{count, shell_word};
 
 impl Call {
@@ -24,10 +25,10 @@ impl Call {
                 .read(&path)
                 .map_err(|error| error.to_string())
                 .and_then(|source| Summary::of(&source));
-            let open_runs = project
-                .unfinished()
+            let open_runs = Runs::of(&project)
+                .unfinished_of(&file)
                 .iter()
-                .filter(|record| record.file == file && !record.has_ended())
+                .filter(|run| !run.has_ended())
                 .count();
             let dir = self.dir.as_ref().map_or(String::new(), |dir| {
                 format!(" --dir {}", shell_word(&cell(&dir.to_string_lossy())))
@@ -46,10 +47,11 @@ impl Call {
             }
             .into());
         }
-        let _lock = project.state_folder().exists().then(|| project.lock()).transpose()?;
-        project.end_runs_of(&file)?;
+        let runs = Runs::of(&project);
+        let _lock = runs.lock_if_any()?;
+        runs.end_runs_of(&file)?;
         std::fs::remove_file(&path).doing("delete", &path)?;
-        project.remove_state_files_of(&name, &file, &caller::identify());
+        state_file::remove_those_of_pipeline(&project, &name, &file, caller::ppid());
         Ok(self
             .format
             .message(&format!("[Pipeline Delete] Deleted {}", cell(&file)), fields)
@@ -57,7 +59,7 @@ impl Call {
     }
 
     pub fn clean(&self) -> CallResult {
-        let (runs, state_files) = Project::around_here()?.clean()?;
+        let (runs, state_files) = Runs::around_here()?.clean()?;
         let text = format!(
             "Removed {} and {}.",
             count(runs, "finished run"),

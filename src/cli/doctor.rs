@@ -11,7 +11,7 @@ use crate::drive::agents::AGENTS;
 use crate::engine::RunStatus;
 use crate::project::{Catalog, Project, Skills};
 use crate::render::layout::cell;
-use crate::store::{RunSummary, state_file};
+use crate::store::{RunSummary, Runs, state_file};
 use crate::sys::programs::{can_write_in, find_program};
 use crate::text::{count, listed};
 
@@ -77,7 +77,7 @@ fn pipelines(catalog: &Catalog) -> Finding {
 fn run(project: &Project, record: &RunSummary) -> Finding {
     let RunSummary { run, pipeline, .. } = record;
     let finding = fine("run", &format!("{run} of {pipeline} is {}", record.state_word()));
-    match project.open_whole(run) {
+    match Runs::of(project).open_whole(run) {
         Err(why) => fine("run", &format!("{run} cannot be read")).unless(
             false,
             Level::Error,
@@ -100,7 +100,7 @@ impl Call {
     pub fn doctor(&self) -> CallResult {
         let project = Project::around_here()?;
         let (skills, runs, bash) =
-            (Skills::of(&project), project.unfinished(), find_program("bash"));
+            (Skills::of(&project), Runs::of(&project).unfinished(), find_program("bash"));
         let agents = listed(
             AGENTS.iter().map(|(name, _)| name).filter(|name| find_program(name).is_some()),
             200,
@@ -145,13 +145,13 @@ impl Call {
                 "state files",
                 &state_file::folder(),
                 Level::Warning,
-                "Runs work, but hooks see no state file. Set PIPELINE_STATE_DIR to a writable folder.",
+                "They go to .pipeline/runs/ instead. For another folder, set PIPELINE_STATE_DIR.",
             ),
             writable(
-                "spare copies",
+                "temporary files",
                 &std::env::temp_dir(),
                 Level::Warning,
-                "A run would not outlive `git clean -x`. Set TMPDIR to a writable folder.",
+                "A ticket works only inside its project. Set TMPDIR to a writable folder.",
             ),
         ];
         findings.extend(runs.iter().map(|record| run(&project, record)));

@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 use super::args::HookEvent;
 use super::response::{CallResult, Refusal, Status};
 use super::{Call, read_stdin};
-use crate::engine::{Owner, RunStatus};
+use crate::engine::RunStatus;
 use crate::limits;
-use crate::project::{Project, caller};
+use crate::project::caller;
 use crate::render::layout::Section;
 use crate::render::{Format, Screen, Shown, progress};
-use crate::store::Run;
+use crate::store::{Run, Runs};
 
 /// What agents give their hooks on standard input.
 #[derive(Default, Deserialize)]
@@ -33,29 +33,17 @@ impl Input {
         bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default()
     }
 
-    fn is_from(&self, owner: &Owner, caller: &Owner) -> bool {
-        let is_same_process = owner.ppid == caller.ppid;
-        !owner.headless
-            && match (&self.session_id, owner.sessions.as_slice()) {
-                (None, _) => owner == caller,
-                (Some(_), []) => is_same_process,
-                (Some(id), [only]) => id == only,
-                // An agent that another agent started has the ids of both.
-                (Some(id), several) => several.contains(id) && is_same_process,
-            }
-    }
-
     /// This conversation's runs that are under way, newest first.
     fn runs(&self) -> Vec<Run> {
         let _ = self.cwd.as_ref().map(std::env::set_current_dir);
-        let (Ok(project), caller) = (Project::around_here(), caller::identify()) else {
+        let (Ok(runs), caller) = (Runs::around_here(), caller::identify()) else {
             return Vec::new();
         };
-        let records = project.unfinished().into_iter().filter(|record| {
+        let records = runs.unfinished().into_iter().filter(|record| {
             matches!(record.status, Some(RunStatus::Waiting | RunStatus::Busy))
-                && self.is_from(&record.owner, &caller)
+                && caller::is_owner(&caller, self.session_id.as_deref(), &record.owner)
         });
-        records.filter_map(|record| project.open(&record.run).ok()).collect()
+        records.filter_map(|record| runs.open(&record.run).ok()).collect()
     }
 }
 

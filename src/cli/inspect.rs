@@ -10,14 +10,13 @@ use super::response::CallResult;
 use crate::engine::{Address, Blob, Event};
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
-use crate::project::Project;
 use crate::render::{Format, Screen, report, runs};
-use crate::store::Run;
 use crate::store::state_file::StateFile;
+use crate::store::{Run, Runs};
 
 pub fn state(name: Option<&str>) -> CallResult {
-    let (project, id) = current(name)?;
-    Ok(Screen::Text(StateFile::of(project.open(&id)?.view(), &project).json()).into())
+    let (runs, id) = current(name)?;
+    Ok(Screen::Text(StateFile::of(runs.open(&id)?.view(), runs.project()).json()).into())
 }
 
 /// What the step's latest attempt printed, whether it failed or not.
@@ -40,7 +39,7 @@ fn stream(run: &Run, step: &str, is_stderr: bool) -> Result<(Address, Blob)> {
 
 impl Call {
     pub fn history(&self) -> CallResult {
-        let records = Project::around_here()?.history();
+        let records = Runs::around_here()?.history();
         let text = || match records.is_empty() {
             true => Error::NoRun.to_string(),
             false => [runs::table_of(&records)]
@@ -53,8 +52,8 @@ impl Call {
     }
 
     pub fn report(&self, name: Option<&str>) -> CallResult {
-        let (project, id) = latest(name)?;
-        let (run, mut attempts) = (project.open_whole(&id)?, report::History::default());
+        let (runs, id) = latest(name)?;
+        let (run, mut attempts) = (runs.open_whole(&id)?, report::History::default());
         run.each_event(|event, _| attempts.note(event))?;
         let (view, record) = (run.view(), run.record());
         Ok(self
@@ -67,8 +66,8 @@ impl Call {
     }
 
     pub fn output(&self, name: &str, step: &str, is_stderr: bool) -> CallResult {
-        let (project, id) = latest(Some(name))?;
-        let run = project.open_whole(&id)?;
+        let (runs, id) = latest(Some(name))?;
+        let run = runs.open_whole(&id)?;
         let ((at, blob), store) = (stream(&run, step, is_stderr)?, run.view().store);
         let lost = |_| Error::OutputLost { step: at.to_string() };
         if self.format == Format::Json {

@@ -2,11 +2,11 @@
 
 use crate::engine::Owner;
 use crate::error::{Error, Result};
-use crate::project::{Project, caller};
-use crate::store::{Choice, Orphan, RunSummary, is_run_id};
+use crate::project::caller;
+use crate::store::{Orphan, RunSummary, Runs, is_run_id};
 
 pub enum Target {
-    Stored(Project, String),
+    Stored(Runs, String),
     Orphan(Box<Orphan>),
 }
 
@@ -25,30 +25,38 @@ pub fn split_name(words: &[String]) -> (Option<&str>, &[String]) {
     }
 }
 
+/// This conversation's only run, else the only one. A run that cannot be read hides no other.
+fn choose<'s>(summaries: &'s [RunSummary], caller: &Owner) -> Option<&'s RunSummary> {
+    let all: Vec<_> = summaries.iter().collect();
+    let readable: Vec<_> = summaries.iter().filter(|run| run.status.is_some()).collect();
+    let mut own = readable.clone();
+    own.retain(|run| caller::is_owner(caller, None, &run.owner));
+    [own, readable, all].into_iter().find(|fitting| fitting.len() == 1)?.pop()
+}
+
+/// The run, if the name is a run's id.
+fn by_id(name: Option<&str>) -> Option<(Runs, String)> {
+    Some((Runs::with_run(name?)?, name?.into()))
+}
+
 /// What can be resumed: stored runs, and this conversation's state files that have no journal.
 pub fn find_unfinished(name: Option<&str>, caller: &Owner) -> Result<Lookup> {
-    if let Some((project, id)) = name.and_then(|id| Some((Project::with_run(id)?, id))) {
-        return Ok(Lookup::One(Target::Stored(project, id.into()), Vec::new()));
+    if let Some((runs, id)) = by_id(name) {
+        return Ok(Lookup::One(Target::Stored(runs, id), Vec::new()));
     }
-    let project = Project::around_here()?;
-    let orphans = project.orphans(caller);
-    let mut records = project.unfinished();
-    if !records.iter().any(|record| is_named(record, name)) {
-        project.restore_runs();
-        records = project.unfinished();
-    }
-    records.extend(orphans.iter().map(|orphan| orphan.preview.record()));
-    records.retain(|record| is_named(record, name));
-    Ok(match Choice::among(&records, caller) {
-        Choice::None => Lookup::None,
-        Choice::Several(records) => Lookup::Several(records),
-        Choice::One(record) => {
-            match orphans.into_iter().find(|orphan| orphan.preview.id() == record.run) {
-                Some(orphan) => Lookup::One(Target::Orphan(orphan.into()), records),
-                None => Lookup::One(Target::Stored(project, record.run), records),
-            }
-        }
-    })
+    let runs = Runs::around_here()?;
+    let orphans = Orphan::all(&runs, caller);
+    let mut summaries = runs.unfinished();
+    summaries.extend(orphans.iter().map(|orphan| orphan.preview.record()));
+    summaries.retain(|run| is_named(run, name));
+    let Some(id) = choose(&summaries, caller).map(|chosen| chosen.run.clone()) else {
+        return Ok(if summaries.is_empty() { Lookup::None } else { Lookup::Several(summaries) });
+    };
+    let target = match orphans.into_iter().find(|orphan| orphan.preview.id() == id) {
+        Some(orphan) => Target::Orphan(orphan.into()),
+        None => Target::Stored(runs, id),
+    };
+    Ok(Lookup::One(target, summaries))
 }
 
 pub fn parse_ticket(text: &str) -> Result<(&str, u32)> {
@@ -72,39 +80,29 @@ pub fn several(records: &[RunSummary]) -> Error {
 }
 
 /// The run of this id; else the newest, of this pipeline if one is named.
-pub fn latest(name: Option<&str>) -> Result<(Project, String)> {
-    if let Some((project, id)) = name.and_then(|id| Some((Project::with_run(id)?, id))) {
-        return Ok((project, id.into()));
+pub fn latest(name: Option<&str>) -> Result<(Runs, String)> {
+    if let Some(found) = by_id(name) {
+        return Ok(found);
     }
-    let project = Project::around_here()?;
-    match (project.history().into_iter().find(|record| is_named(record, name)), name) {
-        (Some(record), _) => Ok((project, record.run)),
+    let runs = Runs::around_here()?;
+    match (runs.history().into_iter().find(|run| is_named(run, name)), name) {
+        (Some(newest), _) => Ok((runs, newest.run)),
         (None, Some(name)) => Err(Error::RunNotFound { name: name.into() }),
         (None, None) => Err(Error::NoRun),
     }
 }
 
 /// As [`latest`], but a run that has not ended comes first.
-pub fn current(name: Option<&str>) -> Result<(Project, String)> {
-    if name.and_then(Project::with_run).is_some() {
-        return latest(name);
+pub fn current(name: Option<&str>) -> Result<(Runs, String)> {
+    if let Some(found) = by_id(name) {
+        return Ok(found);
     }
-    let (project, caller) = (Project::around_here()?, caller::identify());
-    let open = || -> Vec<_> {
-        project
-            .unfinished()
-            .into_iter()
-            .filter(|record| !record.has_ended() && is_named(record, name))
-            .collect()
-    };
-    let mut records = open();
-    if records.is_empty() {
-        project.restore_runs();
-        records = open();
-    }
-    match Choice::among(&records, &caller) {
-        Choice::One(record) => Ok((project, record.run)),
-        Choice::Several(records) => Err(several(&records)),
-        Choice::None => latest(name),
+    let runs = Runs::around_here()?;
+    let mut open = runs.unfinished();
+    open.retain(|run| !run.has_ended() && is_named(run, name));
+    match choose(&open, &caller::identify()) {
+        Some(chosen) => Ok((runs, chosen.run.clone())),
+        None if open.is_empty() => latest(name),
+        None => Err(several(&open)),
     }
 }

@@ -51,7 +51,7 @@ fn edit_for(run: &Run, words: &[String]) -> CallResult<BoundPipeline> {
 /// The run, stored and found whole, and its pipeline as the file is now.
 pub fn prepare(target: Target, params: &[String]) -> CallResult<(Run, BoundPipeline)> {
     let run = match target {
-        Target::Stored(project, id) => project.open_whole(&id).and_then(|_| project.open(&id))?,
+        Target::Stored(runs, id) => runs.open_whole(&id).and_then(|_| runs.open(&id))?,
         Target::Orphan(orphan) => {
             let params = edit_for(&orphan.preview, params)?.params;
             orphan.adopt(params)?
@@ -95,7 +95,7 @@ impl Call {
         let (target, records) = match find_unfinished(name, &caller)? {
             Lookup::One(target, records) => (target, records),
             Lookup::None if args.from.is_some() => {
-                (latest(name).map(|(project, id)| Target::Stored(project, id))?, Vec::new())
+                (latest(name).map(|(runs, id)| Target::Stored(runs, id))?, Vec::new())
             }
             Lookup::None if has_flag => return Err(Error::NothingHalted.into()),
             Lookup::None => {
@@ -110,7 +110,7 @@ impl Call {
         match (target, how) {
             (target, Some(how)) => self.go_on(target, &how, params, caller, args.auto),
             (target, None) if args.abort => self.abort(target, caller),
-            (Target::Stored(project, id), None) => self.offer(&project.open_whole(&id)?, &records),
+            (Target::Stored(runs, id), None) => self.offer(&runs.open_whole(&id)?, &records),
             (Target::Orphan(orphan), None) => self.offer(&orphan.preview, &records),
         }
     }
@@ -204,8 +204,8 @@ impl Call {
     fn abort(&self, target: Target, caller: Owner) -> CallResult {
         let record = match target {
             Target::Orphan(orphan) => orphan.discard(),
-            Target::Stored(project, id) => match project.open_whole(&id) {
-                Err(Error::Damaged { .. } | Error::PlanLost { .. }) => project.give_up(&id)?,
+            Target::Stored(runs, id) => match runs.open_whole(&id) {
+                Err(Error::Damaged { .. } | Error::PlanLost { .. }) => runs.give_up(&id)?,
                 opened => {
                     let run = opened?;
                     let grant = self.grant(&run, None);

@@ -13,8 +13,8 @@ use crate::render::{Shown, progress};
 impl Call {
     pub fn status(&self, name: Option<&str>, waits: bool) -> CallResult {
         let ticket = name.and_then(|name| parse_ticket(name).ok());
-        let (project, id) = current(ticket.map(|(run, _)| run).or(name))?;
-        let mut run = project.open(&id)?;
+        let (runs, id) = current(ticket.map(|(run, _)| run).or(name))?;
+        let mut run = runs.open(&id)?;
         let mut heartbeat = Heartbeat::new();
         while let Some(alive) = run.running_elsewhere().first().filter(|_| waits) {
             if heartbeat.is_due() {

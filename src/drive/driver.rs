@@ -11,7 +11,7 @@ use crate::engine::{
 use crate::error::Result;
 use crate::exec::{Launch, Pool};
 use crate::project::Project;
-use crate::store::{BoundPipeline, Run};
+use crate::store::{BoundPipeline, Run, Runs};
 
 /// The least time between two writes of the state file, and the longest between two calls of `Watcher::tick`.
 const TICK: Duration = Duration::from_millis(100);
@@ -63,7 +63,7 @@ impl Driver {
         crate::exec::allow_many_files();
         let mut grant = grant;
         let (run, effects) =
-            project.begin_run(file, edit, mode, owner, &mut grant, beside_others)?;
+            Runs::of(project).begin(file, edit, mode, owner, &mut grant, beside_others)?;
         let mut driver = Self::new(run, grant);
         driver.carry_out(effects);
         Ok(driver)
@@ -111,10 +111,8 @@ impl Driver {
         self.notices.append(&mut notices);
         self.opened.retain(|number| self.run.state().tickets.contains_key(number));
         for event in &events {
-            match event {
-                Event::Opened { number, .. } => self.opened.push(*number),
-                Event::Ended(_) => self.run.project().prune(),
-                _ => {}
+            if let Event::Opened { number, .. } = event {
+                self.opened.push(*number);
             }
         }
         self.is_unpublished = true;

@@ -1,11 +1,14 @@
 //! Who is calling.
 
+use std::collections::BTreeSet;
 use std::env;
 
 use crate::engine::Owner;
-use crate::sys::ancestry::parent_and_program;
+use crate::sys::ancestry::{parent, parent_and_program};
 
-const SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_PID"];
+/// The last is ours: it sets an agent that a run started apart from the conversation whose id it inherits.
+const SESSION_VARIABLES: [&str; 4] =
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "OPENCODE_PID", "PIPELINE_RUN"];
 const SHELLS: [&str; 11] =
     ["sh", "bash", "dash", "zsh", "fish", "ksh", "mksh", "ash", "busybox", "csh", "tcsh"];
 
@@ -18,16 +21,31 @@ pub fn identify() -> Owner {
     }
 }
 
+/// Whether the caller is the conversation that owns a run. A hook is told its `session` on standard input.
+///
+/// Session ids decide where there are any, since a sandbox gives every conversation the same process id.
+/// All of them must agree, since an agent that another agent started has the ids of both.
+pub fn is_owner(caller: &Owner, session: Option<&str>, owner: &Owner) -> bool {
+    if caller.headless != owner.headless {
+        return false;
+    }
+    if owner.sessions.is_empty() {
+        return caller.sessions.is_empty() && caller.ppid == owner.ppid;
+    }
+    let callers: BTreeSet<_> = caller.sessions.iter().map(String::as_str).chain(session).collect();
+    callers == owner.sessions.iter().map(String::as_str).collect()
+}
+
 /// The nearest ancestor that is not a shell: the agent, since each of its calls gets a new shell.
 pub fn ppid() -> u32 {
     if let Some(stated) = env::var("PIPELINE_PPID").ok().and_then(|pid| pid.parse().ok()) {
         return stated;
     }
-    let mut pid = std::os::unix::process::parent_id();
-    while let Some((parent @ 1.., program)) = parent_and_program(pid)
+    let mut pid = parent();
+    while let Some((above @ 1.., program)) = parent_and_program(pid)
         && is_shell(&program)
     {
-        pid = parent;
+        pid = above;
     }
     pid
 }

@@ -1,8 +1,7 @@
 //! A folder of pipeline files.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -11,7 +10,7 @@ use super::{Project, Skills, Templates};
 use crate::definition::{Checked, Library, Source, check};
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
-use crate::sys::files::{names_in, read_at_most, sync_folder};
+use crate::sys::files::{names_in, ordinary_draft, read_at_most, sync, sync_folder};
 use crate::text::nearest;
 use crate::yaml::{self, Node};
 
@@ -191,11 +190,9 @@ impl Catalog {
     pub fn save(&self, path: &Path, text: &str, replace: bool) -> Result<()> {
         let save = || {
             fs::create_dir_all(&self.folder)?;
-            let mut draft = tempfile::Builder::new()
-                .permissions(Permissions::from_mode(0o666))
-                .tempfile_in(&self.folder)?;
+            let mut draft = ordinary_draft(&self.folder)?;
             draft.write_all(text.as_bytes())?;
-            draft.as_file().sync_all()?;
+            sync(draft.as_file())?;
             if replace { draft.persist(path) } else { draft.persist_noclobber(path) }?;
             sync_folder(&self.folder)
         };

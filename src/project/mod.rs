@@ -2,11 +2,13 @@
 
 pub mod caller;
 mod catalog;
+mod git;
 mod root;
 mod skills;
 mod templates;
 
 pub use catalog::{Catalog, Listing, Summary};
-pub use root::{Project, current_folder};
+pub use git::Repository;
+pub use root::{Project, RUNS_FOLDER, current_folder};
 pub use skills::{Skill, Skills};
 pub use templates::Templates;

@@ -1,13 +1,12 @@
 //! The folder that a pipeline works in.
 
-use std::fs::{self, Permissions};
-use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::Catalog;
 use crate::error::{IoContext, Result};
-use crate::sys::files::{create_private_folder, is_mine, is_shared, replace, sync_folder};
+use crate::sys::files::is_shared;
+
+pub const RUNS_FOLDER: &str = ".pipeline/runs";
 
 #[derive(Clone, Debug)]
 pub struct Project {
@@ -30,6 +29,10 @@ impl Project {
     }
 
     fn is_marked(&self) -> bool {
+        // Its `.git` is only a decoy.
+        if self.root.ends_with(RUNS_FOLDER) {
+            return false;
+        }
         let holds_other_workflows =
             self.root.ends_with(".github") || self.root.ends_with("templates");
         self.state_folder().is_dir()
@@ -37,44 +40,13 @@ impl Project {
             || (!holds_other_workflows && Catalog::of(self, None).has_a_pipeline())
     }
 
+    /// `.pipeline`, in which the project may keep files of its own.
     pub fn state_folder(&self) -> PathBuf {
         self.root.join(".pipeline")
     }
 
     pub fn runs_folder(&self) -> PathBuf {
-        self.root.join(".pipeline/runs")
-    }
-
-    /// A clone can bring a symlink with it, and anyone can plant a folder in `/tmp`.
-    pub fn check_runs_folder(&self) -> io::Result<()> {
-        for folder in [self.state_folder(), self.runs_folder()] {
-            match folder.symlink_metadata() {
-                Ok(found) if found.is_symlink() => {
-                    return Err(io::Error::other(format!("{} is a symlink", self.label(&folder))));
-                }
-                Ok(found) if !is_mine(&found) && is_shared(&self.root) => {
-                    return Err(io::Error::other("it belongs to another user"));
-                }
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
-    /// Also mends what `git clean` removed, or a copy lost.
-    pub fn create_runs_folder(&self) -> io::Result<()> {
-        self.check_runs_folder()?;
-        let ignore = self.state_folder().join(".gitignore");
-        if !ignore.exists() || !self.runs_folder().exists() {
-            // A project that was removed must stay removed.
-            fs::metadata(&self.root)?;
-            create_private_folder(&self.runs_folder())?;
-            let _ = fs::set_permissions(self.state_folder(), Permissions::from_mode(0o700));
-            replace(&ignore, b"*\n")?;
-            sync_folder(&self.state_folder())?;
-            sync_folder(&self.root)?;
-        }
-        Ok(())
+        self.root.join(RUNS_FOLDER)
     }
 
     /// A path as users know it: from the root, if it is inside.

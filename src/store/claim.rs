@@ -3,17 +3,26 @@
 //! The kernel drops it when the last of them dies, and unlike a process id it means the same in every sandbox.
 //! A program such as `ssh` closes the files that it inherits, so the process is noted as well.
 
-use std::fs::{self, File, TryLockError};
+use std::cell::{Cell, RefCell};
+use std::fs::{File, TryLockError};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
 use crate::engine::{Address, State};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::Witness;
 use crate::sys::ancestry::birth;
+use crate::sys::files;
+use crate::sys::log::OrLog;
 
-pub(super) struct Claim(Vec<(PathBuf, File)>);
+pub(super) struct Claim {
+    path: PathBuf,
+    file: File,
+    process: Cell<Option<u32>>,
+    /// Takes the place of `file` once a command has removed that.
+    replacement: RefCell<Option<File>>,
+}
 
 /// A ticket whose work is alive.
 #[derive(Clone, Debug)]
@@ -23,11 +32,26 @@ pub struct Running {
     pub process_group: Option<u32>,
 }
 
-fn take(path: PathBuf) -> io::Result<(PathBuf, File)> {
-    let _ = fs::remove_file(&path);
-    let file = File::create_new(&path)?;
+fn path(folder: &Folder, ticket: u32) -> PathBuf {
+    folder.path.join(format!("running-{ticket}"))
+}
+
+/// The file is a new one, since a process that a dead call left behind may hold the old one.
+fn take(path: &Path) -> io::Result<File> {
+    let file = match File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            files::remove(path)?;
+            File::create_new(path)?
+        }
+        created => created?,
+    };
     file.lock()?;
-    Ok((path, file))
+    Ok(file)
+}
+
+fn note(mut claim: &File, pid: u32) {
+    let line = format!("{pid} {}\n", birth(pid).unwrap_or_default());
+    claim.write_all(line.as_bytes()).or_log("note a command's process");
 }
 
 /// The process that the claim names, and whether it is that one still.
@@ -38,61 +62,63 @@ fn noted_process(claim: &File) -> Option<(u32, bool)> {
     Some((pid, birth(pid).is_some_and(|birth| birth == born)))
 }
 
-impl Folder {
-    /// In the spare too, since the work may remove the run's folder.
-    fn claim_paths(&self, ticket: u32) -> (PathBuf, Option<PathBuf>) {
-        let name = format!("running-{ticket}");
-        (self.path.join(&name), self.spare().map(|spare| spare.join(&name)))
+/// To be asked under the journal's lock, under which claims are taken.
+pub(super) fn running(folder: &Folder, state: &State) -> Vec<Running> {
+    let claimable = state
+        .tickets
+        .iter()
+        .filter(|(_, ticket)| ticket.work.is_command() || state.start.owner.headless);
+    let running = claimable.filter_map(|(&number, ticket)| {
+        let claim = File::open(path(folder, number)).ok()?;
+        let is_held = matches!(claim.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let (process_group, is_alive) = noted_process(&claim).unzip();
+        (is_held || is_alive == Some(true)).then(|| Running {
+            ticket: number,
+            at: ticket.at.clone(),
+            process_group,
+        })
+    });
+    running.collect()
+}
+
+/// The commands that the journal has open and nothing is running any more.
+pub(super) fn dead_commands(state: &State, running: &[Running]) -> Vec<u32> {
+    let commands = state.tickets.iter().filter(|(_, ticket)| ticket.work.is_command());
+    let numbers = commands.map(|(number, _)| *number);
+    numbers.filter(|number| running.iter().all(|alive| alive.ticket != *number)).collect()
+}
+
+impl Claim {
+    pub fn take(folder: &Folder, ticket: u32) -> Result<Self> {
+        let path = path(folder, ticket);
+        let file = folder.write_in(|| take(&path)).doing("write in", &folder.path)?;
+        Ok(Self { path, file, process: Cell::default(), replacement: RefCell::default() })
     }
 
-    pub(super) fn claim(&self, ticket: u32) -> Result<Claim> {
-        let own = self.create_for(|| take(self.claim_paths(ticket).0));
-        Ok(Claim(vec![own.doing("write in", &self.path)?]))
-    }
-
-    pub(super) fn claim_in_spare(&self, ticket: u32, claim: &mut Claim) {
-        claim.0.extend(self.claim_paths(ticket).1.and_then(|path| take(path).ok()));
-    }
-
-    /// To be asked under the journal's lock, under which claims are taken.
-    pub(super) fn running(&self, state: &State) -> Vec<Running> {
-        let claimable = state
-            .tickets
-            .iter()
-            .filter(|(_, ticket)| ticket.work.is_command() || state.start.owner.headless);
-        let running = claimable.filter_map(|(&number, ticket)| {
-            let (own, spare) = self.claim_paths(number);
-            let claim = File::open(own).ok().or_else(|| File::open(spare?).ok())?;
-            let is_held = matches!(claim.try_lock_shared(), Err(TryLockError::WouldBlock));
-            let (process_group, is_alive) = noted_process(&claim).unzip();
-            (is_held || is_alive == Some(true)).then(|| Running {
-                ticket: number,
-                at: ticket.at.clone(),
-                process_group,
-            })
-        });
-        running.collect()
+    pub fn put_back(&self, folder: &Folder) -> io::Result<()> {
+        let file = folder.write_in(|| take(&self.path))?;
+        if let Some(pid) = self.process.get() {
+            note(&file, pid);
+        }
+        self.replacement.replace(Some(file));
+        Ok(())
     }
 }
 
 impl Witness for Claim {
     fn files(&self) -> Vec<&File> {
-        self.0.iter().map(|(_, file)| file).collect()
+        vec![&self.file]
     }
 
     fn note_process(&self, pid: u32) {
-        let note = format!("{pid} {}\n", birth(pid).unwrap_or_default());
-        for mut file in self.0.iter().map(|(_, file)| file) {
-            let _ = file.write_all(note.as_bytes());
-        }
+        self.process.set(Some(pid));
+        note(self.replacement.borrow().as_ref().unwrap_or(&self.file), pid);
     }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        for (path, _) in &self.0 {
-            let _ = fs::remove_file(path);
-        }
+        files::remove(&self.path).or_log("remove a claim");
     }
 }
 

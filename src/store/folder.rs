@@ -1,45 +1,35 @@
-//! A run's folder: its journal, and the outputs that are too large for it.
+//! A run's folder, and the outputs in it that are too large for the journal.
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hasher};
+use std::io::ErrorKind::NotFound;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use super::{runs_folder, signpost};
 use crate::engine::{Blob, Store};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{IoContext, Result};
 use crate::project::Project;
-use crate::sys::files::{
-    create_private_folder, despite_removal, open_in_place, replace, sync_folder,
-};
+use crate::sys::files::{self, create_private_folder, open_in_place, replace, sync_folder};
+use crate::sys::log::OrLog;
 
-pub(super) const JOURNAL: &str = "journal.jsonl";
-pub(super) const OUTPUTS: &str = "outputs";
+const OUTPUTS: &str = "outputs";
 
 #[derive(Clone)]
 pub struct Folder {
-    pub id: String,
-    pub project: Project,
-    pub path: PathBuf,
-}
-
-/// Keeps other calls from changing a run until it is dropped.
-pub struct Lock {
-    pub(super) journal: File,
-    /// Held too, since a step may remove the journal, and a restored one is another file.
-    _spare: Option<File>,
-}
-
-/// An output that is still being written.
-struct OutputFile {
-    id: u64,
-    file: File,
+    pub(super) id: String,
+    pub(super) project: Project,
+    pub(super) path: PathBuf,
 }
 
 /// A letter, a digit and three of either, so that no word or verb is one.
 pub fn is_run_id(text: &str) -> bool {
     let is_plain = |byte: &u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
-    matches!(text.as_bytes(), [b'a'..=b'z', b'0'..=b'9', rest @ ..] if rest.len() == 3 && rest.iter().all(is_plain))
+    match text.as_bytes() {
+        [b'a'..=b'z', b'0'..=b'9', rest @ ..] => rest.len() == 3 && rest.iter().all(is_plain),
+        _ => false,
+    }
 }
 
 pub(super) fn run_id(random: &mut fastrand::Rng) -> String {
@@ -54,121 +44,77 @@ pub(super) fn hash(bytes: &[u8]) -> u64 {
     hasher.finish()
 }
 
-fn output_name(id: u64) -> String {
-    format!("{id:x}")
-}
-
 impl Folder {
     pub(super) fn of(project: &Project, id: &str) -> Self {
         Self { id: id.into(), project: project.clone(), path: project.runs_folder().join(id) }
     }
 
     pub(super) fn journal(&self) -> PathBuf {
-        self.path.join(JOURNAL)
+        self.path.join("journal.jsonl")
     }
 
-    /// Does `work` once the folder is there, which mends what a step such as `git clean` removed.
-    pub(super) fn create_for<T>(&self, mut work: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-        despite_removal(|| {
-            self.project.create_runs_folder()?;
-            if !self.path.join(OUTPUTS).exists() {
-                create_private_folder(&self.path.join(OUTPUTS))?;
-                sync_folder(&self.project.runs_folder())?;
+    /// A private folder for the run's steps, which is removed with the run.
+    pub fn scratch(&self) -> Result<PathBuf> {
+        let path = self.path.join("scratch");
+        self.write_in(|| create_private_folder(&path)).doing("write in", &self.path)?;
+        Ok(path)
+    }
+
+    fn create(&self) -> io::Result<()> {
+        runs_folder::create(&self.project)?;
+        create_private_folder(&self.path)?;
+        create_private_folder(&self.path.join(OUTPUTS))?;
+        runs_folder::mark_as_own(&self.project, &self.id);
+        sync_folder(&self.project.runs_folder())
+    }
+
+    /// Does `work`, and makes the folder for it if that is new, or a command is removing it.
+    pub(super) fn write_in<T>(&self, mut work: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+        let mut result = work();
+        for attempt in 0..20 {
+            if !result.as_ref().is_err_and(|error| error.kind() == NotFound) {
+                break;
             }
-            work()
-        })
-    }
-
-    pub(super) fn has_journal(&self) -> bool {
-        self.journal().symlink_metadata().is_ok_and(|found| found.is_file())
-            && !self.path.is_symlink()
-            && self.project.check_runs_folder().is_ok()
-    }
-
-    /// Brings the run back from its spare, if that is where it is.
-    pub(super) fn exists(&self) -> bool {
-        self.has_journal() || self.restore().is_ok()
-    }
-
-    pub(super) fn lock(&self, writes: bool) -> Result<Lock> {
-        loop {
-            if let Some(lock) = self.lock_if_there(writes)? {
-                return Ok(lock);
-            }
-            match self.restore() {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    return Err(Error::RunNotFound { name: self.id.clone() });
-                }
-                restored => restored.doing("restore", &self.path)?,
-            }
+            std::thread::sleep(Duration::from_millis(attempt));
+            result = self.create().and_then(|()| work());
         }
-    }
-
-    pub(super) fn lock_if_there(&self, writes: bool) -> Result<Option<Lock>> {
-        let path = self.journal();
-        let locked =
-            |file: File| if writes { file.lock() } else { file.lock_shared() }.map(|()| file);
-        let journal = match self.has_journal().then(|| open_in_place(&path, writes)) {
-            None => return Ok(None),
-            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Some(opened) => opened.doing(if writes { "write" } else { "read" }, &path)?,
-        };
-        let journal = locked(journal).doing("lock", &path)?;
-        let _spare = self.spare().and_then(|spare| File::open(spare).and_then(locked).ok());
-        // It may have been removed while this call waited.
-        let held = journal.metadata().doing("read", &path)?.ino();
-        let is_there = path.metadata().is_ok_and(|found| found.ino() == held);
-        Ok(is_there.then_some(Lock { journal, _spare }))
+        result
     }
 
     pub(super) fn remove(&self) -> io::Result<()> {
-        self.remove_spare();
         // First, so that a crash cannot leave a run with some of its outputs.
-        if self.has_journal() {
-            fs::remove_file(self.journal())?;
+        files::remove(&self.journal())?;
+        fs::remove_dir_all(&self.path)?;
+        if signpost::leads_to(&self.id, &self.project) {
+            signpost::take_down(&self.id);
         }
-        fs::remove_dir_all(&self.path)
+        files::remove(&runs_folder::birthmark(&self.project, &self.id))
     }
 
     pub(super) fn output_path(&self, id: u64) -> PathBuf {
-        self.path.join(OUTPUTS).join(output_name(id))
+        self.path.join(OUTPUTS).join(format!("{id:x}"))
     }
 
-    /// Stores what `fill` writes. If `fill` fails, nothing of it is left.
-    pub(super) fn add_output(
-        &self,
-        fill: impl FnOnce(&File) -> io::Result<()>,
-    ) -> io::Result<Blob> {
-        let output = self.create_for(|| self.new_output())?;
-        fill(&output.file).inspect_err(|_| drop(fs::remove_file(self.output_path(output.id))))?;
-        self.keep_output(output)
-    }
-
-    fn new_output(&self) -> io::Result<OutputFile> {
-        let id = fastrand::u64(..1 << 48);
-        Ok(OutputFile { id, file: File::create_new(self.output_path(id))? })
-    }
-
-    fn keep_output(&self, mut output: OutputFile) -> io::Result<Blob> {
-        self.create_for(|| {
-            if !self.output_path(output.id).exists() {
-                let mut removed = std::mem::replace(&mut output, self.new_output()?).file;
-                removed.rewind()?;
-                io::copy(&mut removed, &mut output.file)?;
+    /// Makes a file from the whole of `source`, which survives a crash once this returns.
+    pub(super) fn put_back(&self, path: PathBuf, mut source: impl Read + Seek) -> io::Result<()> {
+        self.write_in(|| {
+            let mut copy = files::draft(&path)?;
+            source.rewind()?;
+            io::copy(&mut source, &mut copy)?;
+            files::sync(copy.as_file())?;
+            match copy.persist_noclobber(&path) {
+                // Another call has put it back.
+                Err(refusal) if refusal.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+                Err(refusal) => Err(refusal.error),
+                Ok(_) => sync_folder(&path.with_file_name("")),
             }
-            output.file.sync_data()?;
-            sync_folder(&self.path.join(OUTPUTS))?;
-            self.add_output_to_spare(&output_name(output.id));
-            // By its path, to be sure that it was still there for the spare to get it.
-            Ok(Blob::File { id: output.id, size: self.output_path(output.id).metadata()?.len() })
         })
     }
 }
 
 impl Store for Folder {
     fn read(&self, id: u64, size: u64, from: u64) -> io::Result<Box<dyn Read>> {
-        let mut file = open_in_place(&self.output_path(id), false)
-            .or_else(|_| self.restore_output(&output_name(id)))?;
+        let mut file = open_in_place(&self.output_path(id), false)?;
         if file.metadata()?.len() < size {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
@@ -177,11 +123,22 @@ impl Store for Folder {
     }
 
     fn write(&self, fill: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>) -> Result<Blob> {
-        let buffered = |file: &File| {
-            let mut writer = BufWriter::new(file);
-            fill(&mut writer).and_then(|()| writer.flush())
+        let id = fastrand::u64(..1 << 48);
+        let path = self.output_path(id);
+        let file = self.write_in(|| File::create_new(&path)).doing("write in", &self.path)?;
+        let mut write = || {
+            let mut writer = BufWriter::new(&file);
+            fill(&mut writer)?;
+            writer.flush()?;
+            files::sync(&file)?;
+            sync_folder(&self.path.join(OUTPUTS))?;
+            Ok(Blob::File { id, size: file.metadata()?.len() })
         };
-        self.add_output(buffered).doing("write in", &self.path)
+        let written = write();
+        if written.is_err() {
+            files::remove(&path).or_log("remove a part of an output");
+        }
+        written.doing("write in", &self.path)
     }
 
     fn path(&self, blob: &Blob) -> String {
@@ -191,7 +148,7 @@ impl Store for Folder {
             Blob::Text(text) => {
                 let path = self.output_path(hash(text.as_bytes()));
                 if !path.exists() {
-                    let _ = self.create_for(|| replace(&path, text.as_bytes()));
+                    replace(&path, text.as_bytes()).or_log("put an output in a file");
                 }
                 path
             }

@@ -5,13 +5,15 @@
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, BufRead};
-use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
 
 use crate::engine::Event;
+use crate::sys::files::{read_at, sync, write_at};
+use crate::sys::log::OrLog;
 
-pub const FORMAT: u32 = 1;
+/// Format 2 is format 1 with more events and fields, so both are read alike.
+pub const FORMAT: u32 = 2;
 /// The length of `{"sum":"01234567",`.
 const SUM_BYTES: usize = 18;
 
@@ -31,6 +33,7 @@ struct Line<'a> {
 pub struct Bookmark {
     pub bytes: u64,
     pub lines: usize,
+    format: u32,
     last_line: u64,
     last_sum: String,
 }
@@ -42,14 +45,17 @@ pub enum Fault {
     Newer { format: u32 },
 }
 
-/// Bytes, and the offset at which they belong in a journal or its copy.
+/// Bytes, and the offset at which they belong in a journal.
 pub struct Addition {
     pub offset: u64,
     pub bytes: Vec<u8>,
+    /// The journal's header names an earlier format, whose readers must not meet these bytes.
+    raises_format: bool,
 }
 
-fn header() -> Vec<u8> {
-    format!("{{\"format\":{FORMAT}}}").into()
+/// Those of all formats have one length, so that one can replace another.
+fn header(format: u32) -> Vec<u8> {
+    format!("{{\"format\":{format}}}").into()
 }
 
 fn sum(offset: u64, rest: &[u8]) -> String {
@@ -74,10 +80,13 @@ impl Bookmark {
 
     /// Whether this is still the journal that was read, and no shorter.
     pub(super) fn is_in(&self, journal: &File) -> bool {
-        let mut found = vec![0; self.last_sum.len()];
-        journal.read_exact_at(&mut found, self.last_line).is_ok()
-            && found == self.last_sum.as_bytes()
-            && journal.read_exact_at(&mut [0], self.bytes.saturating_sub(2)).is_ok()
+        let has = |bytes: &[u8], offset| {
+            let mut found = vec![0; bytes.len()];
+            read_at(journal, &mut found, offset).is_ok() && found == bytes
+        };
+        has(&header(self.format), 0)
+            && has(self.last_sum.as_bytes(), self.last_line)
+            && read_at(journal, &mut [0], self.bytes.saturating_sub(2)).is_ok()
     }
 }
 
@@ -94,11 +103,15 @@ pub fn read(
         let is_ended = line.pop_if(|last| *last == b'\n').is_some();
         let damaged = Fault::Damaged { line: position.lines + 1 };
         if position.lines == 0 {
-            match serde_json::from_slice(&line) {
-                _ if line == header() => {}
-                _ if !is_ended && header().starts_with(&line) => return Ok(()),
-                Ok(Header { format }) if format > FORMAT => return Err(Fault::Newer { format }),
-                _ => return Err(damaged),
+            match (1..=FORMAT).find(|format| header(*format).starts_with(&line)) {
+                Some(format) if line == header(format) => position.format = format,
+                Some(_) if !is_ended => return Ok(()),
+                _ => {
+                    return Err(match serde_json::from_slice(&line) {
+                        Ok(Header { format }) if format > FORMAT => Fault::Newer { format },
+                        _ => damaged,
+                    });
+                }
             }
         } else if is_whole(&line, position.bytes) {
             let Line { at, events } = serde_json::from_slice(&line).map_err(|_| damaged)?;
@@ -116,35 +129,36 @@ pub fn read(
 pub fn encode(position: &mut Bookmark, at: u64, events: &[Event]) -> io::Result<Addition> {
     // The line before may be whole but for its end, so that is written again.
     let (offset, mut bytes) = (position.bytes.saturating_sub(1), Vec::new());
+    let raises_format = position.lines > 0 && position.format < FORMAT;
+    position.format = FORMAT;
     if position.lines == 0 {
-        bytes = header();
+        bytes = header(FORMAT);
         position.pass(&bytes);
     }
     let rest = &serde_json::to_vec(&Line { at, events: events.into() })?[1..];
     let line = [sum(position.bytes, rest).as_bytes(), rest].concat();
     position.pass(&line);
     bytes.extend([b"\n", &*line, b"\n"].concat());
-    Ok(Addition { offset, bytes })
+    Ok(Addition { offset, bytes, raises_format })
 }
 
 impl Addition {
-    /// Returns once the bytes would survive a crash. After an error, the journal is as it was.
-    pub(super) fn append_to(&self, journal: &File) -> io::Result<()> {
+    /// Returns once the bytes would survive a crash. After an error, the journal has the lines that it had.
+    pub(super) fn append_to(&self, journal: &File, length: u64) -> io::Result<()> {
         let end = self.offset + u64::from(self.offset > 0);
-        if journal.metadata()?.len() > end {
+        if length > end {
             journal.set_len(end)?;
         }
-        let appended =
-            journal.write_all_at(&self.bytes, self.offset).and_then(|()| journal.sync_data());
-        appended.inspect_err(|_| {
-            let _ = journal.write_all_at(b"\n", self.offset).and_then(|()| journal.set_len(end));
-        })
+        if self.raises_format {
+            write_at(journal, &header(FORMAT), 0)?;
+            sync(journal)?;
+        }
+        let appended = write_at(journal, &self.bytes, self.offset).and_then(|()| sync(journal));
+        if appended.is_err() {
+            write_at(journal, b"\n", self.offset)
+                .and_then(|()| journal.set_len(end))
+                .or_log("take back a part of a line");
+        }
+        appended
     }
-}
-
-/// Whether the header is that of this format, for a reader that starts further on.
-pub(super) fn is_current(journal: &File) -> bool {
-    let header = [&header()[..], b"\n"].concat();
-    let mut found = vec![0; header.len()];
-    journal.read_exact_at(&mut found, 0).is_ok() && found == header
 }

@@ -1,14 +1,13 @@
 //! A state file with no journal behind it: one that an agent wrote by hand, or all that is left of a run.
 
-use std::fs;
-
 use super::folder::{Folder, hash, run_id};
 use super::state_file::{self, Found};
-use super::{Run, RunSummary};
+use super::{Run, RunSummary, Runs};
 use crate::definition::{Arguments, Checked};
 use crate::engine::{Blob, Event, Grant, Owner, Standing, Start};
 use crate::error::Result;
-use crate::project::{Catalog, Project};
+use crate::project::Catalog;
+use crate::sys::log::OrLog;
 use crate::sys::now;
 
 pub struct Orphan {
@@ -19,40 +18,19 @@ pub struct Orphan {
     pub preview: Run,
 }
 
-impl Project {
-    /// This conversation's state files that are about this project.
-    fn state_files(&self, ppid: u32) -> impl Iterator<Item = Found> {
-        let is_here = |root: &String| *root == self.root.to_string_lossy();
-        state_file::of_conversation(ppid)
-            .filter(move |found| found.content.root.as_ref().is_none_or(is_here))
-    }
-
-    /// A run whose folder was removed comes back here, if its spare is left.
-    fn has_journal(&self, found: &Found) -> bool {
-        found.origin().is_some_and(|(_, run)| Folder::of(self, run).has_begun())
-    }
-
-    pub fn orphans(&self, caller: &Owner) -> Vec<Orphan> {
-        let orphans = self.state_files(caller.ppid).filter(|found| !self.has_journal(found));
-        orphans.filter_map(|found| Orphan::of(self, found, caller)).collect()
-    }
-
-    /// One that names no project counts as this one's only in the conversation that wrote it.
-    pub fn remove_state_files_of(&self, pipeline: &str, file: &str, caller: &Owner) {
-        let named = state_file::all()
-            .filter(|found| found.origin().is_some_and(|(project, _)| project.root == self.root));
-        for found in named.chain(self.state_files(caller.ppid)) {
-            if found.content.file == file
-                || (found.content.file.is_empty() && found.content.pipeline == pipeline)
-            {
-                let _ = fs::remove_file(found.path);
-            }
-        }
-    }
-}
-
 impl Orphan {
-    fn of(project: &Project, found: Found, caller: &Owner) -> Option<Self> {
+    /// Those of the caller's conversation that fit a pipeline of the project.
+    pub fn all(runs: &Runs, caller: &Owner) -> Vec<Self> {
+        let mut files = state_file::all(runs.project(), Some(caller.ppid));
+        files.retain(|found| {
+            found.may_be_about(runs.project())
+                && !found.origin().is_some_and(|(_, run)| runs.has(run))
+        });
+        files.into_iter().filter_map(|found| Self::of(runs, found, caller)).collect()
+    }
+
+    fn of(runs: &Runs, found: Found, caller: &Owner) -> Option<Self> {
+        let project = runs.project();
         let content = &found.content;
         let file = project.root.join(&content.file);
         let is_inside = file.starts_with(&project.root) && !content.file.contains("..");
@@ -72,7 +50,7 @@ impl Orphan {
         // The same file gives the same id, so that a later call can name it.
         let folder =
             Folder::of(project, &run_id(&mut fastrand::Rng::with_seed(hash(&found.bytes))));
-        if !fits || results.is_empty() || content.status == "completed" || folder.has_begun() {
+        if !fits || results.is_empty() || content.status == "completed" || runs.has(&folder.id) {
             return None;
         }
         let start = Start {
@@ -93,22 +71,28 @@ impl Orphan {
     }
 
     pub fn discard(self) -> RunSummary {
-        let _ = fs::remove_file(self.found.path);
+        self.found.remove();
         self.preview.record()
     }
 
     /// Gives it a journal, unless another call just did.
     pub fn adopt(self, params: Arguments) -> Result<Run> {
         let mut run = self.preview;
-        let _lock = run.project().lock()?;
-        if !run.folder.has_begun() {
-            let _ = run.folder.remove();
+        let runs = Runs::of(run.project());
+        let lock = runs.lock()?;
+        if runs.has(run.id()) {
+            run = runs.open(run.id())?;
+        } else {
+            if run.folder().path.is_dir() && !run.folder().path.is_symlink() {
+                run.folder().remove().or_log("remove a run that never began");
+            }
             let start = Start { params, ..run.state().start.clone() };
             run.store(start, &self.checked.plan(), &mut Grant::Nothing, |engine| {
                 engine.adopt(&self.results)
             })?;
-            let _ = fs::remove_file(&self.found.path);
+            self.found.remove();
         }
+        drop(lock);
         run.publish();
         Ok(run)
     }

@@ -1,67 +1,41 @@
 //! One stored run: looking at it, and changing it under its lock.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::rc::Rc;
 
-use super::claim::{Claim, Running};
-use super::folder::{Folder, Lock};
-use super::journal::{self, Bookmark};
-use super::replay::{Replay, RunSummary};
-use super::state_file;
-use crate::definition::{Arguments, Pipeline, Plan};
-use crate::engine::{Blob, Effects, Engine, Event, Grant, RunStatus, Start, State, View};
+use super::claim::{self, Claim, Running};
+use super::folder::Folder;
+use super::journal::Bookmark;
+use super::journal_file::{JournalFile, Lock};
+use super::plan::{BoundPipeline, StoredPlan};
+use super::replay::Replay;
+use super::{RunSummary, Runs, runs_folder, signpost, state_file};
+use crate::definition::{Pipeline, Plan};
+use crate::engine::{Effects, Engine, Event, Grant, RunStatus, Start, State, View};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Witness, Workplace};
 use crate::project::Project;
-use crate::sys::files::sync_folder;
+use crate::sys::files::replace;
+use crate::sys::log::OrLog;
 use crate::sys::now;
 
 pub struct Run {
-    pub(super) folder: Folder,
+    folder: Folder,
+    /// The journal as it was last locked. It stays open, so that it can be put back.
+    journal: Option<Rc<JournalFile>>,
     replay: Replay,
     pipeline: Rc<Pipeline>,
     /// The plan that `pipeline` was read from.
-    plan: Blob,
+    plan: StoredPlan,
     /// Whether the state has events that the journal has not.
     is_ahead: bool,
     /// Work that other processes are doing.
     running: Vec<Running>,
-    pub(super) claims: HashMap<u32, Rc<Claim>>,
+    claims: HashMap<u32, Rc<Claim>>,
+    /// Whether this call has ended the run, and has yet to tell the project's other runs.
+    has_just_ended: bool,
     /// Under `run`, this process does the agent's part too.
     pub claims_every_ticket: bool,
-}
-
-/// A pipeline as its file is now, for a run to start from or carry on with.
-pub struct BoundPipeline {
-    pub pipeline: Rc<Pipeline>,
-    pub plan: Plan,
-    pub params: Arguments,
-}
-
-impl Folder {
-    fn read_plan(&self, state: &State) -> Option<Plan> {
-        serde_json::from_slice(&state.start.plan.bytes(self).ok()?).ok()
-    }
-
-    fn keep_plan(&self, plan: &Plan) -> Result<Blob> {
-        Blob::keep(self, &serde_json::to_vec(plan).unwrap_or_default())
-    }
-
-    fn read_pipeline(&self, state: &State) -> Result<Rc<Pipeline>> {
-        let pipeline = self.read_plan(state).and_then(|plan| plan.pipeline(&state.start.pipeline));
-        pipeline.ok_or_else(|| Error::PlanLost { run: self.id.clone() })
-    }
-}
-
-/// The commands that the journal has open and nothing is running any more.
-pub(super) fn dead_commands(state: &State, running: &[Running]) -> Vec<u32> {
-    let commands = state
-        .tickets
-        .iter()
-        .filter(|(_, ticket)| ticket.work.is_command())
-        .map(|(number, _)| *number);
-    commands.filter(|number| running.iter().all(|alive| alive.ticket != *number)).collect()
 }
 
 impl Run {
@@ -70,25 +44,24 @@ impl Run {
         let (replay, plan, running, claims) = Default::default();
         Self {
             folder,
+            journal: None,
             replay,
             pipeline,
             plan,
             is_ahead: false,
             running,
             claims,
+            has_just_ended: false,
             claims_every_ticket: false,
         }
     }
 
     pub(super) fn open(folder: Folder, mut replay: Replay) -> Result<Self> {
-        let lock = folder.lock(false)?;
-        replay.catch_up(&folder, &lock.journal)?;
-        let (pipeline, plan) =
-            (folder.read_pipeline(&replay.state)?, replay.state.start.plan.clone());
-        if replay.state.ending.is_none() {
-            folder.mend_spare(&lock.journal, &replay.position);
-        }
-        let mut run = Self { replay, plan, ..Self::unstored(folder, pipeline) };
+        let lock = Lock::of(&folder, false)?;
+        replay.catch_up(&folder, &lock)?;
+        let (plan, pipeline) = StoredPlan::read(&folder, &replay.state.start)?;
+        let journal = Some(lock.journal().clone());
+        let mut run = Self { journal, replay, plan, ..Self::unstored(folder, pipeline) };
         run.see_dead_commands();
         Ok(run)
     }
@@ -99,6 +72,10 @@ impl Run {
 
     pub fn project(&self) -> &Project {
         &self.folder.project
+    }
+
+    pub fn folder(&self) -> &Folder {
+        &self.folder
     }
 
     pub fn state(&self) -> &State {
@@ -140,26 +117,66 @@ impl Run {
 
     /// A run that is not stored has only ever seen the file as it is.
     pub fn has_plan(&self, plan: &Plan) -> bool {
-        self.progress() == 0 || self.folder.read_plan(self.state()).as_ref() == Some(plan)
+        self.progress() == 0 || self.plan.parse().as_ref() == Some(plan)
     }
 
     /// Reads the whole journal, for what the state does not keep.
     pub fn each_event(&self, visit: impl FnMut(&Event, u64)) -> Result<()> {
-        let lock = self.folder.lock(false)?;
-        self.folder.read_journal(&lock.journal, &mut Bookmark::default(), visit)?;
-        // The caller may vouch for a line whose writer died before it was flushed.
-        let _ = lock.journal.sync_data();
+        let lock = Lock::of(&self.folder, false)?;
+        lock.read(&mut Bookmark::default(), visit)?;
+        // The caller may vouch for what it has read.
+        lock.sync();
         Ok(())
     }
 
-    fn catch_up(&mut self, journal: &File) -> Result<()> {
+    /// For a hook that sends the agent back, so that it cannot loop: true once for each position of the run.
+    pub fn may_nudge(&self) -> bool {
+        let (path, position) = (self.folder.path.join("nudged"), self.progress().to_string());
+        std::fs::read_to_string(&path).ok().as_ref() != Some(&position)
+            && replace(&path, position.as_bytes()).or_log("remember a nudge").is_some()
+    }
+
+    /// A call that works on the run puts it back if it was removed. One that only looks does not.
+    fn lock(&mut self, writes: bool) -> Result<Lock> {
+        let Some(held) = self.journal.clone() else { return Lock::of(&self.folder, writes) };
+        if (held.is_writable || !writes)
+            && let Some(lock) = held.lock(writes)?
+        {
+            return Ok(lock);
+        }
+        let is_working = writes || held.is_writable;
+        let lock = loop {
+            match JournalFile::open(&self.folder, is_working) {
+                Err(Error::RunNotFound { .. }) if is_working && self.state().ending.is_none() => {
+                    self.put_back(&held).doing("restore", &self.folder.path)?;
+                }
+                opened => match opened?.lock(writes)? {
+                    Some(lock) => break lock,
+                    None => continue,
+                },
+            }
+        };
+        if !lock.journal().is_same_as(&held) {
+            self.replay.forget();
+        }
+        self.journal = Some(lock.journal().clone());
+        Ok(lock)
+    }
+
+    /// The journal comes last, so that no other call finds it without the rest. Other outputs are lost.
+    fn put_back(&self, journal: &JournalFile) -> std::io::Result<()> {
+        self.plan.put_back(&self.folder)?;
+        self.claims.values().try_for_each(|claim| claim.put_back(&self.folder))?;
+        journal.put_back()
+    }
+
+    fn catch_up(&mut self, lock: &Lock) -> Result<()> {
         if std::mem::take(&mut self.is_ahead) {
             self.replay.forget();
         }
-        self.replay.catch_up(&self.folder, journal)?;
-        if self.plan != self.state().start.plan {
-            self.pipeline = self.folder.read_pipeline(self.state())?;
-            self.plan = self.state().start.plan.clone();
+        self.replay.catch_up(&self.folder, lock)?;
+        if self.plan.blob != self.state().start.plan {
+            (self.plan, self.pipeline) = StoredPlan::read(&self.folder, &self.state().start)?;
         }
         Ok(())
     }
@@ -168,9 +185,10 @@ impl Run {
     fn survey(&mut self) -> Vec<u32> {
         let is_all_mine =
             self.state().tickets.keys().all(|number| self.claims.contains_key(number));
-        self.running = if is_all_mine { Vec::new() } else { self.folder.running(self.state()) };
+        self.running =
+            if is_all_mine { Vec::new() } else { claim::running(&self.folder, self.state()) };
         self.running.retain(|alive| !self.claims.contains_key(&alive.ticket));
-        let mut dead = dead_commands(self.state(), &self.running);
+        let mut dead = claim::dead_commands(self.state(), &self.running);
         dead.retain(|number| !self.claims.contains_key(number));
         dead
     }
@@ -191,11 +209,8 @@ impl Run {
 
     /// Brings the state up to date, and returns the lock under which it stays so.
     pub fn look(&mut self) -> Result<Lock> {
-        self.look_under(self.folder.lock(false)?)
-    }
-
-    fn look_under(&mut self, lock: Lock) -> Result<Lock> {
-        self.catch_up(&lock.journal)?;
+        let lock = self.lock(false)?;
+        self.catch_up(&lock)?;
         self.see_dead_commands();
         Ok(lock)
     }
@@ -209,21 +224,22 @@ impl Run {
         act: impl FnOnce(&mut Engine),
     ) -> Result<Effects> {
         let store = || {
-            let path = self.folder.journal();
-            let journal =
-                self.folder.create_for(|| File::create_new(&path)).doing("write", &path)?;
-            journal.lock().doing("lock", &path)?;
-            start.plan = self.folder.keep_plan(plan)?;
-            self.plan = start.plan.clone();
+            self.journal = Some(JournalFile::create(&self.folder)?);
+            let lock = self.lock(true)?;
+            self.plan = StoredPlan::write(&self.folder, plan)?;
+            start.plan = self.plan.blob.clone();
             self.replay.forget();
-            sync_folder(&self.folder.path).doing("write in", &self.folder.path)?;
-            self.commit(&journal, grant, |engine| {
+            self.commit(&lock, grant, |engine| {
                 engine.emit(Event::Started(start));
                 act(engine);
                 Ok(())
             })
         };
-        store().inspect_err(|_| drop(self.folder.remove()))
+        let stored = store();
+        if stored.is_err() {
+            self.folder.remove().or_log("remove a run that could not begin");
+        }
+        stored
     }
 
     /// Lets `act` change the run, moves the run on, and returns once all of that is on disk.
@@ -233,17 +249,17 @@ impl Run {
         edit: Option<&BoundPipeline>,
         act: impl FnOnce(&mut Engine, &[Running]) -> Result<()>,
     ) -> Result<Effects> {
-        let lock = self.folder.lock(true)?;
-        self.catch_up(&lock.journal)?;
+        let lock = self.lock(true)?;
+        self.catch_up(&lock)?;
         let (dead, running) = (self.survey(), self.running.clone());
         let edit = edit.filter(|edit| running.is_empty() && self.is_edited_by(edit));
         let old = self.pipeline.clone();
         if let Some(edit) = edit {
-            self.plan = self.folder.keep_plan(&edit.plan)?;
+            self.plan = StoredPlan::write(&self.folder, &edit.plan)?;
             self.pipeline = edit.pipeline.clone();
         }
-        let plan = edit.map(|edit| (self.plan.clone(), edit.params.clone()));
-        self.commit(&lock.journal, grant, |engine| {
+        let plan = edit.map(|edit| (self.plan.blob.clone(), edit.params.clone()));
+        self.commit(&lock, grant, |engine| {
             dead.into_iter().for_each(|number| engine.interrupt(number));
             if let Some((plan, params)) = plan {
                 engine.take_edit(&old, plan, params);
@@ -254,7 +270,7 @@ impl Run {
 
     fn commit(
         &mut self,
-        journal: &File,
+        lock: &Lock,
         grant: &mut Grant,
         act: impl FnOnce(&mut Engine) -> Result<()>,
     ) -> Result<Effects> {
@@ -267,7 +283,6 @@ impl Run {
         *grant = std::mem::take(&mut engine.grant);
         let effects = engine.into_effects();
 
-        self.folder.create_for(|| Ok(())).doing("write in", &self.folder.path)?;
         let tickets = self.state().tickets.iter().filter(|(number, ticket)| {
             let is_job =
                 ticket.work.is_command() && effects.jobs.iter().any(|job| job.ticket == **number);
@@ -277,20 +292,15 @@ impl Run {
                     && !self.claims.contains_key(number))
         });
         let claims = tickets
-            .map(|(&number, _)| Ok((number, self.folder.claim(number)?)))
+            .map(|(&number, _)| Ok((number, Rc::new(Claim::take(&self.folder, number)?))))
             .collect::<Result<Vec<_>>>()?;
         if !effects.events.is_empty() {
-            let addition = journal::encode(&mut self.replay.position, at, &effects.events)
-                .and_then(|addition| addition.append_to(journal).map(|()| addition))
-                .doing("write", &self.folder.journal())?;
-            self.folder.add_to_spare(journal, &addition, &self.replay.position);
+            lock.append(&mut self.replay.position, at, &effects.events)?;
         }
         self.is_ahead = false;
+        self.has_just_ended |= effects.events.iter().any(|event| matches!(event, Event::Ended(_)));
 
-        for (number, mut claim) in claims {
-            self.folder.claim_in_spare(number, &mut claim);
-            self.claims.insert(number, Rc::new(claim));
-        }
+        self.claims.extend(claims);
         self.claims.retain(|number, _| self.replay.state.tickets.contains_key(number));
         self.tidy(ppid);
         Ok(effects)
@@ -300,26 +310,28 @@ impl Run {
     fn tidy(&mut self, former_ppid: u32) {
         let start = &self.state().start;
         if former_ppid != start.owner.ppid {
-            state_file::remove(&start.pipeline, former_ppid, &start.run);
+            state_file::remove(&self.folder, &start.pipeline, former_ppid);
         }
-        let ended = self.state().ending.map(|_| self.record());
-        if let Some(record) = ended.filter(RunSummary::is_finished) {
-            let _ = self.folder.mark_finished(&record);
+        if self.state().ending.is_some() {
+            self.record().keep_if_finished(&self.folder);
         }
         self.replay.save_checkpoint_if_due(&self.folder);
     }
 
-    /// Writes or removes the state file. Under the lock, so that no older state can overwrite a newer.
+    /// Brings what lies outside the run's folder up to date: the state file, the signpost and git's rules.
     pub fn publish(&mut self) {
-        // To restore the run now would get in the way of a command that is removing it.
-        let lock = match self.claims.is_empty() {
-            true => self.folder.lock(false).map(Some),
-            false => self.folder.lock_if_there(false),
-        };
-        if let Ok(Some(lock)) = lock
-            && let Ok(_lock) = self.look_under(lock)
-        {
-            state_file::write(self.view(), self.project());
+        // To put the run back now would get in the way of a command that is removing it.
+        if !self.claims.is_empty() && !self.folder.journal().exists() {
+            return;
+        }
+        // Under the lock, so that no older state can overwrite a newer.
+        let Some(lock) = self.look().or_log("look at the run") else { return };
+        state_file::write(&self.folder, self.view());
+        drop(lock);
+        signpost::put_up(self.id(), self.project());
+        runs_folder::renew(self.project());
+        if std::mem::take(&mut self.has_just_ended) {
+            Runs::of(self.project()).after_end_of(&self.record());
         }
     }
 }

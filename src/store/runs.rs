@@ -1,111 +1,59 @@
-//! The runs of a project: finding, choosing and removing them.
+//! The runs of a project: beginning, finding and removing them.
 
 use std::fs::File;
 
-use super::BoundPipeline;
-use super::folder::{Folder, Lock, is_run_id, run_id};
-use super::replay::{Replay, RunSummary};
-use super::run::dead_commands;
-use super::{Run, shelf, state_file};
+use super::folder::{Folder, is_run_id, run_id};
+use super::journal_file::Lock;
+use super::replay::Replay;
+use super::{
+    BoundPipeline, Run, RunSummary, claim, retire, runs_folder, signpost, state_file, summary,
+};
 use crate::definition::Mode;
-use crate::engine::{Blob, Effects, Ending, Event, Grant, Owner, RunStatus, Start};
+use crate::engine::{Blob, Effects, Ending, Grant, Owner, RunStatus, Start};
 use crate::error::{Error, IoContext, Result};
-use crate::project::Project;
-use crate::project::current_folder;
+use crate::project::{Project, current_folder};
 use crate::sys::files::names_in;
+use crate::sys::log::OrLog;
 
 const FINISHED_RUNS_KEPT: usize = 100;
 
-pub enum Choice {
-    None,
-    One(RunSummary),
-    Several(Vec<RunSummary>),
+#[derive(Clone)]
+pub struct Runs {
+    project: Project,
 }
 
-impl Choice {
-    /// This conversation's only run, else the only one. A run that cannot be read hides no other.
-    pub fn among(records: &[RunSummary], caller: &Owner) -> Self {
-        let only = |fits: &dyn Fn(&RunSummary) -> bool| match records
-            .iter()
-            .filter(|record| fits(record))
-            .collect::<Vec<_>>()[..]
-        {
-            [record] => Some(Self::One(record.clone())),
-            _ => None,
-        };
-        only(&|record| record.status.is_some() && record.owner == *caller)
-            .or_else(|| only(&|record| record.status.is_some()))
-            .or_else(|| only(&|_| true))
-            .unwrap_or_else(|| {
-                if records.is_empty() { Self::None } else { Self::Several(records.into()) }
-            })
-    }
+fn newest_first(summaries: impl Iterator<Item = RunSummary>) -> Vec<RunSummary> {
+    let mut summaries: Vec<_> = summaries.collect();
+    summaries.sort_by(|a, b| (b.updated_at, &b.run).cmp(&(a.updated_at, &a.run)));
+    summaries
 }
 
-impl Folder {
-    /// None if the run never began. The lock is for what the caller does with the record.
-    fn record(&self, mut replay: Replay) -> Option<(RunSummary, Option<Lock>)> {
-        let read =
-            self.lock(false).and_then(|lock| replay.catch_up(self, &lock.journal).map(|()| lock));
-        let state = &replay.state;
-        match read {
-            Ok(lock) => {
-                let running = self.running(state);
-                let status = match (running.is_empty(), dead_commands(state, &running).is_empty()) {
-                    (false, _) => RunStatus::Busy,
-                    (true, false) => RunStatus::Halted,
-                    (true, true) => state.status(),
-                };
-                Some((RunSummary::of(state, status), Some(lock)))
-            }
-            Err(Error::RunNotFound { .. }) => None,
-            Err(why) => {
-                let record = RunSummary::of(state, RunStatus::Halted);
-                Some((
-                    RunSummary {
-                        run: self.id.clone(),
-                        status: None,
-                        error: Some(why.to_string()),
-                        ..record
-                    },
-                    None,
-                ))
-            }
-        }
+impl Runs {
+    pub fn of(project: &Project) -> Self {
+        Self { project: project.clone() }
     }
 
-    /// False for what is left of a `start` that was killed before it replied.
-    pub(super) fn has_begun(&self) -> bool {
-        self.last_record().is_some()
+    pub fn around_here() -> Result<Self> {
+        Ok(Self { project: Project::around_here()? })
     }
 
-    fn last_record(&self) -> Option<RunSummary> {
-        self.finished_record().or_else(|| Some(self.record(Replay::default())?.0))
-    }
-}
-
-fn newest_first(mut records: Vec<RunSummary>) -> Vec<RunSummary> {
-    records.sort_by(|a, b| (b.updated_at, &b.run).cmp(&(a.updated_at, &a.run)));
-    records
-}
-
-impl Project {
-    /// The project that has this run: around the current folder, else wherever the run was last changed.
+    /// Those of the project that has this run: around the current folder, else where it was last changed.
     pub fn with_run(id: &str) -> Option<Self> {
         if !is_run_id(id) {
             return None;
         }
         let here = current_folder().unwrap_or_default();
-        let around = || here.ancestors().map(|folder| Self { root: folder.into() });
-        around().find(|project| Folder::of(project, id).has_journal()).or_else(|| {
-            let mut projects = shelf::projects_with(id);
-            projects.sort_by_key(|project| !here.starts_with(&project.root));
-            projects.into_iter().find(|project| Folder::of(project, id).exists())
-        })
+        let mut around = here.ancestors().map(|folder| Project { root: folder.into() });
+        let project = around.find(|project| Folder::of(project, id).journal().exists());
+        Some(Self { project: project.or_else(|| signpost::follow(id))? })
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
     }
 
     /// Begins a run of the pipeline in `file`. Unless `beside_others`, an unfinished one refuses it.
-    pub fn begin_run(
+    pub fn begin(
         &self,
         file: &str,
         bound: BoundPipeline,
@@ -115,14 +63,10 @@ impl Project {
         beside_others: bool,
     ) -> Result<(Run, Effects)> {
         let _lock = self.lock()?;
-        let (ended, open): (Vec<_>, Vec<_>) = self
-            .unfinished()
-            .into_iter()
-            .filter(|record| record.file == file)
-            .partition(|record| record.has_ended());
         let BoundPipeline { pipeline, plan, params } = bound;
-        if let Some(record) = open.first().filter(|_| !beside_others) {
-            let (pipeline, run) = (pipeline.name.clone(), record.run.clone());
+        let earlier = self.unfinished_of(file);
+        if !beside_others && let Some(open) = earlier.iter().find(|run| !run.has_ended()) {
+            let (pipeline, run) = (pipeline.name.clone(), open.run.clone());
             return Err(Error::AlreadyRunning { pipeline, run, headless: owner.headless });
         }
         let mut run = Run::unstored(self.unused_folder(), pipeline.clone());
@@ -131,132 +75,146 @@ impl Project {
         let start =
             Start { run: id, pipeline, file: file.into(), plan: Blob::Lost, params, mode, owner };
         let effects = run.store(start, &plan, grant, |_| {})?;
-        for record in ended {
-            let _ = self.retire(&record.run);
-        }
+        self.retire(&earlier, RunSummary::has_ended);
         Ok((run, effects))
     }
 
     pub fn open(&self, id: &str) -> Result<Run> {
-        Run::open(Folder::of(self, id), Replay::default())
+        Run::open(self.folder(id)?, Replay::default())
     }
 
     /// Reads every line of the journal, and keeps every item's result.
     pub fn open_whole(&self, id: &str) -> Result<Run> {
-        Run::open(Folder::of(self, id), Replay::whole())
+        Run::open(self.folder(id)?, Replay::whole())
     }
 
-    fn folders(&self) -> impl Iterator<Item = Folder> {
-        let names =
-            self.check_runs_folder().into_iter().flat_map(|()| names_in(&self.runs_folder()));
-        names.filter(|name| is_run_id(name)).map(|id| Folder::of(self, &id))
+    /// The folder of a run that was made here, or was brought here on purpose.
+    fn folder(&self, id: &str) -> Result<Folder> {
+        runs_folder::check(&self.project).map_err(|_| Error::RunNotFound { name: id.into() })?;
+        self.folder_inside(id)
     }
 
-    /// Brings back the unfinished runs that a step such as `git clean` removed.
-    pub fn restore_runs(&self) {
-        for id in shelf::runs_of(self) {
-            Folder::of(self, &id).exists();
+    fn folder_inside(&self, id: &str) -> Result<Folder> {
+        let folder = Folder::of(&self.project, id);
+        match folder.path.symlink_metadata() {
+            Ok(found) if !found.is_dir() => Err(Error::RunNotFound { name: id.into() }),
+            Ok(_) if runs_folder::is_tracked(&self.project, id) => {
+                Err(Error::RunIsTracked { run: id.into() })
+            }
+            Ok(_) => Ok(folder),
+            Err(_) if signpost::leads_to(id, &self.project) => {
+                Err(Error::RunLost { run: id.into(), folder: folder.path })
+            }
+            Err(_) => Err(Error::RunNotFound { name: id.into() }),
         }
     }
 
-    pub(super) fn unused_folder(&self) -> Folder {
+    fn ids(&self) -> Vec<String> {
+        match runs_folder::check(&self.project) {
+            Ok(()) => names_in(&self.project.runs_folder()).filter(|id| is_run_id(id)).collect(),
+            Err(_) => Vec::new(),
+        }
+    }
+
+    fn summary(&self, id: &str) -> Option<RunSummary> {
+        RunSummary::read(&self.folder_inside(id).ok()?)
+    }
+
+    pub(super) fn has(&self, id: &str) -> bool {
+        self.folder(id).is_ok_and(|folder| RunSummary::read(&folder).is_some())
+    }
+
+    fn unused_folder(&self) -> Folder {
         let mut random = fastrand::Rng::new();
         loop {
-            let folder = Folder::of(self, &run_id(&mut random));
-            if !folder.path.exists() && shelf::projects_with(&folder.id).is_empty() {
+            let folder = Folder::of(&self.project, &run_id(&mut random));
+            if !folder.path.exists() && signpost::follow(&folder.id).is_none() {
                 return folder;
             }
         }
     }
 
     /// Keeps other calls from starting or deleting runs until it is dropped.
-    pub fn lock(&self) -> Result<File> {
+    pub(super) fn lock(&self) -> Result<File> {
         let lock = || {
-            self.create_runs_folder()?;
-            let folder = File::open(self.runs_folder())?;
+            runs_folder::create(&self.project)?;
+            let folder = File::open(self.project.runs_folder())?;
             folder.lock().map(|()| folder)
         };
-        lock().doing("write in", &self.state_folder())
+        lock().doing("write in", &self.project.state_folder())
     }
 
-    /// The runs that `resume` can take up, newest first.
+    /// The same, but a project with no runs is left as it is.
+    pub fn lock_if_any(&self) -> Result<Option<File>> {
+        self.project.runs_folder().exists().then(|| self.lock()).transpose()
+    }
+
+    /// The runs that `resume` offers, newest first.
     pub fn unfinished(&self) -> Vec<RunSummary> {
-        let unmarked = self.folders().filter(|folder| !folder.is_marked_finished());
-        let records = unmarked.filter_map(|folder| {
-            let (record, _lock) = folder.record(Replay::default())?;
-            if record.is_finished() {
-                let _ = folder.mark_finished(&record);
-            }
-            Some(record).filter(|record| !record.is_finished())
-        });
-        newest_first(records.collect())
+        let mut ids = self.ids();
+        ids.retain(|id| !summary::is_kept(&Folder::of(&self.project, id)));
+        newest_first(ids.iter().filter_map(|id| self.summary(id)).filter(|run| !run.is_finished()))
+    }
+
+    pub fn unfinished_of(&self, file: &str) -> Vec<RunSummary> {
+        self.unfinished().into_iter().filter(|run| run.file == file).collect()
     }
 
     pub fn history(&self) -> Vec<RunSummary> {
-        newest_first(self.folders().filter_map(|folder| folder.last_record()).collect())
+        newest_first(self.ids().iter().filter_map(|id| self.summary(id)))
     }
 
-    /// Takes a run that ended with failures off the list of unfinished ones, unless it was resumed since.
-    pub fn retire(&self, id: &str) -> Result<()> {
-        let folder = Folder::of(self, id);
-        match folder.record(Replay::default()) {
-            Some((record, _lock)) if record.has_ended() => folder.mark_finished(&record),
-            _ => Ok(()),
+    fn retire(&self, runs: &[RunSummary], is_superseded: impl Fn(&RunSummary) -> bool) {
+        for run in runs.iter().filter(|run| is_superseded(run)) {
+            retire::retire(&Folder::of(&self.project, &run.run), &is_superseded)
+                .or_log("retire a run");
         }
     }
 
-    /// Cancels a run that cannot be opened, and leaves its journal as it is.
+    /// A success retires the halted runs that tried the same, and any end makes room for itself.
+    pub(super) fn after_end_of(&self, ended: &RunSummary) {
+        if ended.status == Some(RunStatus::Ended(Ending::Completed)) {
+            self.retire(&self.unfinished_of(&ended.file), |run| {
+                run.params == ended.params
+                    && (run.has_ended() || run.status == Some(RunStatus::Halted))
+            });
+        }
+        if self.ids().len() > FINISHED_RUNS_KEPT {
+            self.remove_finished(FINISHED_RUNS_KEPT).or_log("remove old runs");
+        }
+    }
+
+    /// Cancels a run that cannot be opened.
     pub fn give_up(&self, id: &str) -> Result<RunSummary> {
-        let folder = Folder::of(self, id);
-        let (mut record, _lock) =
-            folder.record(Replay::whole()).ok_or_else(|| Error::RunNotFound { name: id.into() })?;
-        if !record.has_ended() {
-            record.status = Some(RunStatus::Ended(Ending::Cancelled));
-        }
-        folder.mark_finished(&record).map(|()| record)
+        let folder = self.folder(id)?;
+        retire::give_up(&folder, &Lock::of(&folder, true)?)
     }
 
     /// Ends the runs of a pipeline that is about to be deleted, without their `finally` steps.
+    /// If a command of one is running, it ends none.
     pub fn end_runs_of(&self, file: &str) -> Result<()> {
-        self.restore_runs();
-        let records: Vec<_> =
-            self.unfinished().into_iter().filter(|record| record.file == file).collect();
-        let mut runs = Vec::new();
-        for record in &records {
-            match self.open(&record.run) {
-                Ok(run) if !record.has_ended() => {
-                    run.running_elsewhere().first().map_or(Ok(()), |alive| Err(alive.refusal()))?;
-                    runs.push(run);
-                }
-                _ => {}
+        let mut locked = Vec::new();
+        for run in self.unfinished_of(file) {
+            let folder = self.folder(&run.run)?;
+            let (lock, mut replay) = (Lock::of(&folder, true)?, Replay::default());
+            if replay.catch_up(&folder, &lock).is_ok()
+                && let Some(alive) = claim::running(&folder, &replay.state).first()
+            {
+                return Err(alive.refusal());
             }
+            locked.push((folder, lock));
         }
-        for run in &mut runs {
-            run.change(&mut Grant::Nothing, None, |engine, running| {
-                if let Some(alive) = running.first() {
-                    return Err(alive.refusal());
-                }
-                if engine.view().state.ending.is_none() {
-                    engine.emit(Event::Ended(Ending::Cancelled));
-                }
-                Ok(())
-            })?;
-        }
-        records.iter().try_for_each(|record| self.give_up(&record.run).map(drop))
+        locked.iter().try_for_each(|(folder, lock)| retire::give_up(folder, lock).map(drop))
     }
 
     /// Removes finished runs but the newest `kept`, and says how many went.
     fn remove_finished(&self, kept: usize) -> Result<usize> {
-        if self.folders().count() <= kept {
-            return Ok(0);
-        }
-        let marked = self.folders().filter(Folder::is_marked_finished);
-        let finished = newest_first(marked.filter_map(|folder| folder.last_record()).collect());
         let mut removed = 0;
-        for record in finished.iter().skip(kept) {
-            let folder = Folder::of(self, &record.run);
-            let _lock = folder.lock(true);
-            if folder.is_marked_finished() {
+        for run in self.history().iter().filter(|run| run.is_finished()).skip(kept) {
+            let folder = Folder::of(&self.project, &run.run);
+            let Some(_lock) = Lock::of(&folder, true).or_log("lock an old run") else { continue };
+            // It may have been resumed since it was listed.
+            if summary::is_kept(&folder) {
                 folder.remove().doing("remove", &folder.path)?;
                 removed += 1;
             }
@@ -264,26 +222,16 @@ impl Project {
         Ok(removed)
     }
 
-    pub fn prune(&self) {
-        let _ = self.remove_finished(FINISHED_RUNS_KEPT);
-        shelf::sweep(self);
-    }
-
     /// Returns how many runs and how many state files were removed.
     pub fn clean(&self) -> Result<(usize, usize)> {
-        let _lock = self.runs_folder().exists().then(|| self.lock()).transpose()?;
-        self.unfinished();
+        let _lock = self.lock_if_any()?;
         let runs = self.remove_finished(0)?;
-        for unbegun in self.folders().filter(|folder| !folder.has_begun()) {
-            let _ = unbegun.remove();
+        for folder in self.ids().iter().filter_map(|id| self.folder_inside(id).ok()) {
+            if RunSummary::read(&folder).is_none() {
+                folder.remove().or_log("remove a run that never began");
+            }
         }
-        shelf::sweep(self);
-        let orphans = state_file::all().filter(|found| {
-            found.origin().is_some_and(|(project, run)| {
-                (project.root == self.root && !Folder::of(self, run).exists())
-                    || !project.root.exists()
-            })
-        });
-        Ok((runs, orphans.filter(|found| std::fs::remove_file(&found.path).is_ok()).count()))
+        signpost::sweep();
+        Ok((runs, state_file::remove_those_of_lost_runs(&self.project)))
     }
 }

@@ -1,15 +1,17 @@
 //! The file in `/tmp` that people's hooks read. It follows the journal, and a run never fails for want of it.
+//!
+//! Where `/tmp` cannot be written, as in a sandbox, it goes to the project's `.pipeline/runs`.
 
-use std::fs;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_run_id;
+use super::folder::{Folder, is_run_id};
 use crate::definition::Arguments;
 use crate::engine::{Ending, Row, RunStatus, Standing, View};
 use crate::project::Project;
-use crate::sys::files::{names_in, read_if_mine, replace};
+use crate::sys::files::{self, names_in, read_if_mine, replace};
+use crate::sys::log::OrLog;
 use crate::text::timestamp;
 
 const PREFIX: &str = ".claude-pipeline-";
@@ -50,8 +52,8 @@ pub struct StepLine {
 }
 
 /// A state file of this user's.
-pub struct Found {
-    pub path: PathBuf,
+pub(super) struct Found {
+    path: PathBuf,
     pub bytes: Vec<u8>,
     pub content: StateFile,
 }
@@ -127,6 +129,14 @@ impl Found {
         })
     }
 
+    pub fn remove(&self) -> bool {
+        files::remove(&self.path).or_log("remove a state file").is_some()
+    }
+
+    pub fn may_be_about(&self, project: &Project) -> bool {
+        self.content.root.as_ref().is_none_or(|root| *root == project.root.to_string_lossy())
+    }
+
     /// The project and the run that it names, if this helper wrote it.
     pub(super) fn origin(&self) -> Option<(Project, &str)> {
         let run = self.content.run.as_deref().filter(|run| is_run_id(run))?;
@@ -141,38 +151,75 @@ pub fn folder() -> PathBuf {
         .into()
 }
 
-fn path(pipeline: &str, ppid: u32) -> Option<PathBuf> {
-    (!pipeline.contains('/')).then(|| folder().join(format!("{PREFIX}{pipeline}-{ppid}.json")))
+/// In the order in which they are tried.
+fn folders(project: &Project) -> [PathBuf; 2] {
+    [folder(), project.runs_folder()]
 }
 
-fn ending_with(suffix: String) -> impl Iterator<Item = Found> {
-    let names =
-        names_in(&folder()).filter(move |name| name.starts_with(PREFIX) && name.ends_with(&suffix));
-    names.filter_map(|name| Found::at(folder().join(name)))
-}
-
-pub(super) fn all() -> impl Iterator<Item = Found> {
-    ending_with(".json".into())
-}
-
-pub(super) fn of_conversation(ppid: u32) -> impl Iterator<Item = Found> {
-    ending_with(format!("-{ppid}.json"))
-}
-
-pub(super) fn write(view: View, project: &Project) {
-    let start = &view.state.start;
-    if matches!(view.state.ending, Some(Ending::Completed | Ending::Cancelled)) {
-        return remove(&start.pipeline, start.owner.ppid, &start.run);
+fn paths(project: &Project, pipeline: &str, ppid: u32) -> Vec<PathBuf> {
+    if pipeline.contains('/') {
+        return Vec::new();
     }
-    if let Some(path) = path(&start.pipeline, start.owner.ppid) {
-        let _ = replace(&path, StateFile::of(view, project).json().as_bytes());
+    folders(project).map(|folder| folder.join(format!("{PREFIX}{pipeline}-{ppid}.json"))).into()
+}
+
+/// Those of one conversation, or of all. They may be about any project.
+pub(super) fn all(project: &Project, ppid: Option<u32>) -> Vec<Found> {
+    let suffix = ppid.map_or(".json".into(), |ppid| format!("-{ppid}.json"));
+    let mut all = Vec::new();
+    for folder in folders(project) {
+        let names =
+            names_in(&folder).filter(|name| name.starts_with(PREFIX) && name.ends_with(&suffix));
+        all.extend(names.filter_map(|name| Found::at(folder.join(name))));
+    }
+    // One in the project that names no root may have come with a clone.
+    all.retain(|found| found.origin().is_some() || !found.path.starts_with(project.runs_folder()));
+    all
+}
+
+pub(super) fn write(run: &Folder, view: View) {
+    let (state, start) = (view.state, &view.state.start);
+    if state.is_retired || matches!(state.ending, Some(Ending::Completed | Ending::Cancelled)) {
+        return remove(run, &start.pipeline, start.owner.ppid);
+    }
+    let json = StateFile::of(view, &run.project).json();
+    for path in paths(&run.project, &start.pipeline, start.owner.ppid) {
+        if replace(&path, json.as_bytes()).or_log("write the state file").is_some() {
+            break;
+        }
     }
 }
 
-/// Another run may have taken the name since.
-pub(super) fn remove(pipeline: &str, ppid: u32, run: &str) {
-    let found = path(pipeline, ppid).and_then(Found::at);
-    if let Some(found) = found.filter(|found| found.content.run.as_deref() == Some(run)) {
-        let _ = fs::remove_file(found.path);
+pub(super) fn remove(run: &Folder, pipeline: &str, ppid: u32) {
+    for found in paths(&run.project, pipeline, ppid).into_iter().filter_map(Found::at) {
+        // Another run may have taken the name since.
+        if found.content.run.as_ref() == Some(&run.id) {
+            found.remove();
+        }
     }
+}
+
+/// For a pipeline that was deleted. A file that names no project is this one's only for its conversation.
+pub fn remove_those_of_pipeline(project: &Project, pipeline: &str, file: &str, ppid: u32) {
+    let mut candidates = all(project, None);
+    candidates.retain(|found| found.content.root.is_some());
+    candidates.extend(all(project, Some(ppid)));
+    for found in candidates.iter().filter(|found| found.may_be_about(project)) {
+        let content = &found.content;
+        if content.file == file || (content.file.is_empty() && content.pipeline == pipeline) {
+            found.remove();
+        }
+    }
+}
+
+/// Those that this helper wrote for a run of this project, or for a project, that is gone. Says how many.
+pub(super) fn remove_those_of_lost_runs(here: &Project) -> usize {
+    let is_lost = |found: &&Found| match found.origin() {
+        Some((project, run)) if project.root == here.root => {
+            !Folder::of(here, run).journal().exists()
+        }
+        Some((project, _)) => !project.root.exists(),
+        None => false,
+    };
+    all(here, None).iter().filter(is_lost).filter(|found| found.remove()).count()
 }

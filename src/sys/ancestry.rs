@@ -7,6 +7,10 @@ fn stat(pid: u32) -> Option<Vec<String>> {
     Some(stat.rsplit_once(')')?.1.split_whitespace().map(String::from).collect())
 }
 
+pub fn parent() -> u32 {
+    std::os::unix::process::parent_id()
+}
+
 /// When a live process started, which tells it from a later one with its id. Known only on Linux.
 pub fn birth(pid: u32) -> Option<String> {
     stat(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z"))?.into_iter().nth(19)

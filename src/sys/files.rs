@@ -1,35 +1,41 @@
-//! Files that only their owner can see, and that are never seen half written.
+//! Files that only their owner can see, that are never seen half written, and that survive a crash.
 
-use std::fs::{DirBuilder, File, Metadata};
-use std::io::ErrorKind::{AlreadyExists, NotFound};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
-use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
 use tempfile::NamedTempFile;
 
+/// Its parent must be there. A folder that is there already is left as it is.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
+    match DirBuilder::new().mode(0o700).create(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
+        created => created,
+    }
 }
 
-/// For work in a folder that a step such as `git clean` may be removing at that very moment.
-pub fn despite_removal<T>(mut attempt: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    for _ in 0..50 {
-        match attempt() {
-            Err(error) if matches!(error.kind(), NotFound | AlreadyExists) => {
-                std::thread::sleep(Duration::from_millis(2));
-            }
-            result => return result,
-        }
-    }
-    attempt()
+pub fn make_private(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+/// A folder of this user's, and no symlink, that nobody else can look into.
+pub fn is_private(folder: &Path) -> bool {
+    folder
+        .symlink_metadata()
+        .is_ok_and(|found| found.is_dir() && is_mine(&found) && found.mode() & 0o077 == 0)
 }
 
 /// A private file beside `path`, to be renamed to it.
 pub fn draft(path: &Path) -> io::Result<NamedTempFile> {
     NamedTempFile::with_prefix_in(".pipeline-draft-", path.parent().unwrap_or(path))
+}
+
+/// A draft with the mode that any new file of the user's gets.
+pub fn ordinary_draft(folder: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)
 }
 
 /// Replaces a symlink at `path`, and never its target.
@@ -40,18 +46,63 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
+/// A file that is not there counts as removed.
+pub fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed,
+    }
+}
+
+pub fn symlink(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Creates the file, for its owner only, if it is not there.
 pub fn open_to_append(path: &Path) -> io::Result<File> {
     File::options().append(true).create(true).mode(0o600).open(path)
 }
 
-/// Makes the names in a folder survive a crash.
+pub fn read_at(file: &File, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
+}
+
+pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
+}
+
+fn is_unsupported(error: &io::Error) -> bool {
+    let refusals = [Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY, Errno::INVAL];
+    Errno::from_io_error(error).is_some_and(|errno| refusals.contains(&errno))
+}
+
+/// Makes a file's bytes survive a crash.
+pub fn sync(file: &File) -> io::Result<()> {
+    match file.sync_data() {
+        // On macOS that is `F_FULLFSYNC`, which SMB and FUSE volumes refuse.
+        Err(error) if is_unsupported(&error) => Ok(rustix::fs::fsync(file)?),
+        synced => synced,
+    }
+}
+
+/// Makes the names in a folder survive a crash, on a volume that has a way to.
 pub fn sync_folder(path: &Path) -> io::Result<()> {
-    File::open(path)?.sync_all()
+    match sync(&File::open(path)?) {
+        Err(error) if is_unsupported(&error) => Ok(()),
+        synced => synced,
+    }
+}
+
+pub fn user_id() -> u32 {
+    rustix::process::geteuid().as_raw()
 }
 
 pub fn is_mine(metadata: &Metadata) -> bool {
-    metadata.uid() == rustix::process::geteuid().as_raw()
+    metadata.uid() == user_id()
+}
+
+pub fn is_same_file(one: &Metadata, other: &Metadata) -> bool {
+    (one.dev(), one.ino()) == (other.dev(), other.ino())
 }
 
 /// Like `/tmp`: anyone can put a file there.

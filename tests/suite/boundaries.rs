@@ -101,19 +101,18 @@ fn a_pipe_in_place_of_the_state_file_holds_nothing_up() {
 }
 
 #[test]
-fn a_shelf_that_others_could_have_planted_is_neither_written_nor_read() {
+fn a_folder_of_signposts_that_others_could_have_planted_is_neither_written_nor_read() {
     let mut spoilers = vec![r#"mv "$0" ~/real; ln -s ~/real "$0""#, r#"chmod 777 "$0""#];
     spoilers.extend(is_root().then_some(r#"chown 65534 "$0""#));
     for spoiler in spoilers {
         let project = Project::with(THREE_PROMPTS);
         let a = project.json(&["start", "p"]);
-        project.shell(&format!("sh -c '{spoiler}' '{}'", project.shelf().display()));
-        let before = contents(&project.shelf());
+        project.shell(&format!("sh -c '{spoiler}' '{}'", project.signposts().display()));
+        let before = contents(&project.signposts());
         let b = project.json(&["done", ticket(&a), "ok", "--output", &long("private")]);
         project.ok(&["clean"]);
-        project.remove_runs_as_git_clean_does();
-        has(&project.refused(1, &["done", ticket(&b), "ok"]), "No run");
-        assert!(contents(&project.shelf()) == before, "{spoiler}");
+        has(&project.call_in(&project.home(), &["done", ticket(&b), "ok"]).stderr, "No run");
+        assert!(contents(&project.signposts()) == before, "{spoiler}");
     }
 }
 
@@ -140,7 +139,7 @@ fn another_users_state_file_and_runs_are_not_trusted() {
     assert_eq!(project.ok(&["resume"]), NOTHING_TO_RESUME);
     has(&project.refused(1, &["done", ticket(&a), "ok"]), "No run");
     has(&project.refused(1, &["start", "p"]), "belongs to another user");
-    project.remove_runs_as_git_clean_does();
+    project.remove_runs();
     project.ok(&["clean"]);
     assert!(project.state_file("p").exists());
 }

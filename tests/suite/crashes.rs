@@ -15,7 +15,7 @@ const STEPS: &str = r#"steps:
   - { name: build, description: d, input: plan, run: "echo build >> log; cat" }
   - { name: each, description: d, foreach: [1, 2], run: 'echo "each[$ITEM]" >> log; echo $ITEM' }
   - { name: flaky, description: d, prompt: Fails once }
-  - { name: wipe, description: d, run: "echo wipe >> log; rm -rf .pipeline" }
+  - { name: wipe, description: d, run: "echo wipe >> log; git clean -qfdx -e log -e workflows" }
   - { name: review, description: d, foreach: [x, y], concurrency: 2, prompt: "Review {{ item }}" }
   - { name: fix, description: d, prompt: Fix, verify: echo fix >> log }
 finally:
@@ -23,16 +23,14 @@ finally:
 const COMMANDS: [&str; 6] = ["build", "each[1]", "each[2]", "wipe", "fix", "tidy"];
 
 /// The system calls by which the helper changes anything, with about how often one call makes each.
-const SYSTEM_CALLS: [(&str, u32); 13] = [
+const SYSTEM_CALLS: [(&str, u32); 11] = [
     ("write", 12),
-    ("pwrite64", 10),
+    ("pwrite64", 5),
     ("fdatasync", 6),
     ("fsync", 6),
     ("flock", 20),
     ("mkdir", 10),
-    ("linkat", 3),
     ("symlink", 1),
-    ("copy_file_range", 2),
     ("/^rename", 4),
     ("/^unlink", 8),
     ("/^clone", 3),
@@ -117,6 +115,7 @@ impl Killer {
     /// Takes one run to its end as an agent would, and holds the helper to its promises on the way.
     fn campaign(&mut self) {
         let project = Project::with("steps: [{ name: old, description: d, prompt: Old }]");
+        project.shell("git init -q");
         self.add(&project);
         let mut reply = self.start(&project);
         let run = run_of(&reply).to_owned();
@@ -256,14 +255,6 @@ fn a_command_that_may_have_run_waits_for_a_retry() {
     assert_eq!(project.read("log"), "started\nended\n");
     assert_eq!(project.json(&["--exec", "resume", "--retry"])["state"], "completed");
     assert_eq!(project.read("log"), "started\nended\nstarted\nended\n");
-}
-
-#[test]
-fn a_command_that_removed_its_run_is_still_seen_to_be_alive() {
-    let command = format!("rm -rf .pipeline; {HELD}");
-    let project =
-        Project::with(&format!("steps: [{{ name: a, description: A, run: '{command}' }}]"));
-    check_it_is_left_alone_while_alive(&project, &orphan_a_command(&project));
 }
 
 #[test]

@@ -46,11 +46,11 @@ impl Project {
         self.run_folder(run).join("journal.jsonl")
     }
 
-    pub fn shelf(&self) -> PathBuf {
+    pub fn signposts(&self) -> PathBuf {
         self.tmp().join(format!("pipeline-helper-{}", rustix::process::geteuid().as_raw()))
     }
 
-    pub fn remove_runs_as_git_clean_does(&self) {
+    pub fn remove_runs(&self) {
         fs::remove_dir_all(self.root.join(".pipeline")).unwrap();
     }
 

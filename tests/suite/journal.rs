@@ -56,7 +56,7 @@ fn any_flipped_bit_is_found_and_its_line_is_named() {
         let expected = 1 + line_ends(&whole[..index]).len();
         match lines_read(&bytes) {
             Err(Fault::Damaged { line }) => assert_eq!(line, expected),
-            Err(Fault::Newer { .. }) => assert_eq!(whole[index], b'1'),
+            Err(Fault::Newer { .. }) => assert_eq!(whole[index], b'2'),
             other => panic!("byte {index}, bit {bit}: {other:?}"),
         }
     }
@@ -103,6 +103,7 @@ fn a_damaged_run_is_named_hides_no_other_and_can_be_given_up() {
 
     assert_eq!(project.json(&["resume", &run, "--abort"])["state"], "cancelled");
     assert_eq!(fs::read_to_string(project.journal(&run)).unwrap(), damaged);
+    project.shell("rm .pipeline/runs/*/summary-*");
     assert_eq!(project.run_states(), ["waiting", "cancelled"]);
     project.ok(&["start", "p"]);
 }
@@ -111,11 +112,10 @@ fn a_damaged_run_is_named_hides_no_other_and_can_be_given_up() {
 fn a_run_whose_plan_is_gone_says_so_and_can_be_given_up() {
     let project = Project::with(&format!("{THREE_PROMPTS}\n# {}", long("padding")));
     let (run, _) = two_answers(&project);
-    for folder in [project.run_folder(&run).join("outputs"), project.shelf()] {
-        fs::remove_dir_all(folder).unwrap();
-    }
+    fs::remove_dir_all(project.run_folder(&run).join("outputs")).unwrap();
     has(&project.refused(1, &["status"]), "stored pipeline");
     project.ok(&["resume", "--abort"]);
+    project.shell("rm .pipeline/runs/*/summary-*");
     assert_eq!(project.run_states(), ["cancelled"]);
 }
 
@@ -123,7 +123,7 @@ fn a_run_whose_plan_is_gone_says_so_and_can_be_given_up() {
 fn a_journal_of_a_newer_format_is_refused_and_left_alone() {
     let project = Project::with(THREE_PROMPTS);
     let (run, _) = two_answers(&project);
-    let newer = "{\"format\":2,\"more\":true}\nwho knows\n";
+    let newer = "{\"format\":3,\"more\":true}\nwho knows\n";
     fs::write(project.journal(&run), newer).unwrap();
     for args in [
         &["done", &format!("{run}.3"), "third"][..],
@@ -131,7 +131,7 @@ fn a_journal_of_a_newer_format_is_refused_and_left_alone() {
         &["resume", &run, "--retry"],
         &["resume", &run, "--abort"],
     ] {
-        has(&project.refused(1, args), "newer version (journal format 2). Update the skill");
+        has(&project.refused(1, args), "newer version (journal format 3). Update the skill");
     }
     project.ok(&["clean"]);
     project.ok(&["delete", "p", "--yes"]);

@@ -3,6 +3,7 @@
 mod disk;
 mod support;
 
+mod beside_git;
 mod boundaries;
 mod catalog;
 mod commands;

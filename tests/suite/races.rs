@@ -5,7 +5,7 @@ use std::process::Child;
 
 use serde_json::Value;
 
-use crate::disk::{HELD, THREE_PROMPTS, long, run_of};
+use crate::disk::{HELD, THREE_PROMPTS, run_of};
 use crate::support::{Project, Reply, has, steps, ticket, wait_until};
 
 const RACERS: usize = 32;
@@ -90,38 +90,17 @@ fn answers_to_the_tickets_of_one_group_are_all_kept() {
 }
 
 #[test]
-fn answers_are_all_kept_while_the_journal_is_removed_under_them() {
+fn answers_are_all_kept_while_git_cleans_around_them() {
     let (project, group) = group_of_racers();
+    project.commit_all();
     let replies = race(&project, run_of(&group), |index| {
         if index % 8 == 7 {
-            let _ = fs::remove_file(project.journal(run_of(&group)));
+            project.shell("git clean -qfdx -e log");
         }
         answer_item(&project, &group, index)
     });
     assert_eq!(winners(&replies).len(), RACERS, "{replies:#?}");
     check_that_every_item_was_joined(&project);
-}
-
-#[test]
-fn an_answer_that_meets_a_git_clean_half_way_is_kept() {
-    const ANSWERS: usize = 100;
-    let project = Project::with(&format!(
-        "steps: [{{ name: a, description: A, prompt: p, foreach: {:?} }}]",
-        Vec::from_iter(0..=ANSWERS)
-    ));
-    let (mut reply, mut random) = (project.json(&["start", "p"]), fastrand::Rng::with_seed(3));
-    for item in 1..=ANSWERS {
-        assert_eq!(steps(&reply), [format!("a[{item}]")]);
-        let answer = project.spawn(&["done", ticket(&reply), "--output", &long("x"), "--json"]);
-        for _ in 0..5 {
-            std::thread::sleep(std::time::Duration::from_micros(random.u64(..4000)));
-            let _ = fs::remove_dir_all(project.root.join(".pipeline"));
-        }
-        reply = serde_json::from_str(&Reply::of(answer).accepted()).unwrap();
-    }
-    project.ok(&["done", ticket(&reply), "--output", &long("x")]);
-    let outputs: Vec<String> = serde_json::from_str(&project.ok(&["output", "p", "a"])).unwrap();
-    assert!(outputs == vec![long("x"); ANSWERS + 1]);
 }
 
 #[test]

@@ -119,15 +119,19 @@ fn its_ppid_is_the_nearest_ancestor_that_is_not_a_shell() {
 }
 
 #[test]
-fn a_run_does_without_it_and_without_a_spare() {
+fn it_goes_to_the_project_where_its_folder_cannot_be_written() {
     let project = Project::with(THREE_PROMPTS);
     fs::remove_dir(project.tmp()).unwrap();
     fs::write(project.tmp(), "no folder").unwrap();
     let mut reply = project.json(&["start", "p"]);
-    for _ in 0..3 {
-        reply = project.json(&["done", ticket(&reply), "ok"]);
-    }
-    assert_eq!(reply["state"], "completed");
+    reply = project.json(&["done", ticket(&reply), "ok"]);
+    let path = project.root.join(".pipeline/runs/.claude-pipeline-p-100.json");
+    assert_eq!(project.read(&path), project.ok(&["state"]));
+
+    fs::remove_dir_all(project.run_folder(run_of(&reply))).unwrap();
+    let c = project.json(&["resume", "--skip"]);
+    assert_eq!(project.json(&["done", ticket(&c), "ok"])["state"], "completed");
+    assert!(!path.exists());
 }
 
 #[test]
@@ -166,7 +170,7 @@ fn a_crash_while_one_is_taken_up_leaves_it_on_offer() {
 }
 
 #[test]
-fn one_that_outlived_journal_and_spare_keeps_its_params_and_repeats_no_step() {
+fn one_that_outlived_its_journal_keeps_its_params_and_repeats_no_step() {
     let project = Project::with(
         "params: { v: {} }
 steps:
@@ -175,8 +179,7 @@ steps:
   - { name: c, input: a, run: echo c >> log }",
     );
     project.ok(&["--exec", "start", "p", "v=1.4"]);
-    project.remove_runs_as_git_clean_does();
-    fs::remove_dir_all(project.shelf()).unwrap();
+    project.remove_runs();
     project.write("ok", "");
     has(&project.ok(&["--exec", "resume", "--retry"]), "the output of `a` was lost");
     assert_eq!(project.read("log"), "a\n1.4\n");

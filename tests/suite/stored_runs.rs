@@ -1,13 +1,12 @@
 //! A run's folder: removed, copied, moved, pruned, and opened by later versions.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
 use crate::disk::{THREE_PROMPTS, long, mode, run_of};
-use crate::support::{Project, Reply, has, paths_in, pipeline, steps, ticket};
+use crate::support::{HELPER, Project, Reply, has, paths_in, pipeline, steps, ticket};
 
 const ONE_COMMAND: &str = "steps: [{ name: a, description: A, run: 'true' }]";
 
@@ -22,146 +21,26 @@ fn named(project: &Project, run: &str, prefix: &str) -> PathBuf {
     paths_in(&project.run_folder(run)).into_iter().find(is_it).unwrap()
 }
 
-fn spare_journals(project: &Project) -> Vec<PathBuf> {
-    paths_in(&project.shelf()).into_iter().filter(|path| path.ends_with("journal.jsonl")).collect()
-}
-
 #[test]
-fn runs_are_private_and_git_does_not_see_them() {
-    let project = Project::with(THREE_PROMPTS);
-    project.commit_all();
-    answer_a(&project);
-    assert_eq!((mode(project.root.join(".pipeline")), mode(project.shelf())), (0o700, 0o700));
-    assert_eq!(project.shell("git status --porcelain"), "");
-}
-
-#[test]
-fn git_clean_as_a_step_costs_the_run_nothing() {
-    let project = Project::with(
-        "steps:
-  - { name: before, description: B, run: seq 5000 }
-  - { name: clean, description: C, run: seq 1000; git clean -fdx; seq 1000 }
-  - { name: each, description: E, foreach: [1, 2], run: git clean -fdx, verify: git clean -fdx }
-  - { name: after, description: A, input: before, run: tail -n 1 }
-finally: [{ name: tidy, description: T, run: git clean -fdx }]",
-    );
-    project.commit_all();
-    assert_eq!(project.json(&["--exec", "start", "p"])["state"], "completed");
-    assert_eq!(project.ok(&["output", "p", "after"]), "5000\n");
-    let numbers = project.shell("seq 1000");
-    assert_eq!(
-        project.ok(&["output", "p", "clean"]),
-        format!("{numbers}Removing .pipeline/\n{numbers}")
-    );
-    assert_eq!(project.shell("git status --porcelain"), "");
-}
-
-#[test]
-fn nothing_appears_in_a_runs_folder_while_its_command_is_removing_it() {
-    let command = "rm -rf .pipeline; seq 100000; sleep 0.3; test ! -e .pipeline";
-    let project = Project::with(&format!(
-        "steps: [{{ name: a, description: A, run: 'true' }}, {{ name: b, description: B, run: {command} }}]"
-    ));
-    assert_eq!(project.json(&["--exec", "start", "p"])["state"], "completed");
-    assert!(project.ok(&["output", "p", "b"]) == project.shell("seq 100000"));
-}
-
-#[test]
-fn git_clean_as_an_agents_work_costs_the_run_nothing() {
-    let mut project = Project::with(THREE_PROMPTS);
-    project.commit_all();
-    let b = answer_a(&project);
-    project.shell("git clean -fdx");
-    let c = project.json_in(&project.home(), &["done", ticket(&b), "cleaned"]);
-    project.ppid = 200;
-    project.shell("git clean -fdx");
-    assert_eq!(ticket(&project.json(&["status"])), ticket(&c));
-    project.shell("git clean -fdx");
-    let c = project.json(&["resume", "--retry"]);
-    assert_eq!(project.json(&["done", ticket(&c), "ok"])["state"], "completed");
-    assert_eq!(project.ok(&["output", run_of(&b), "a"]), long("a"));
-}
-
-#[test]
-fn a_run_that_ended_with_failures_outlives_git_clean() {
-    let project = Project::with(
-        "error: continue\nsteps: [{ name: a, run: echo a >> log; seq 999 }, { name: b, run: test -e ok }]",
-    );
-    assert_eq!(project.json(&["--exec", "start", "p"])["state"], "completed-with-failures");
-    project.remove_runs_as_git_clean_does();
-    project.write("ok", "");
-    assert_eq!(project.json(&["--exec", "resume", "--retry"])["state"], "completed");
-    assert_eq!(project.read("log"), "a\n");
-    has(&project.ok(&["output", "p", "a"]), "\n999\n");
-}
-
-#[test]
-fn an_output_comes_back_from_the_spare_and_is_else_reported_lost() {
+fn an_output_that_was_removed_is_reported_lost() {
     let project = Project::with(THREE_PROMPTS);
     let b = answer_a(&project);
-    let outputs = project.run_folder(run_of(&b)).join("outputs");
-    fs::remove_dir_all(&outputs).unwrap();
-    assert_eq!(project.ok(&["output", "p", "a"]), long("a"));
-    for folder in [outputs, project.shelf()] {
-        fs::remove_dir_all(folder).unwrap();
-    }
+    fs::remove_dir_all(project.run_folder(run_of(&b)).join("outputs")).unwrap();
     has(&project.refused(1, &["output", "p", "a"]), "was lost");
     has(&project.ok(&["status"]), "INPUT a is missing");
 }
 
 #[test]
-fn any_look_mends_a_spare_that_is_behind_or_gone() {
-    let project = Project::with(THREE_PROMPTS);
-    let b = answer_a(&project);
-    let spoilers: [&dyn Fn(); 2] =
-        [&|| fs::write(&spare_journals(&project)[0], "{\"format\":1}\n").unwrap(), &|| {
-            fs::remove_dir_all(project.shelf()).unwrap()
-        }];
-    for spoil in spoilers {
-        spoil();
-        project.ok(&["status"]);
-        project.remove_runs_as_git_clean_does();
-        assert_eq!(ticket(&project.json(&["status"])), ticket(&b));
-        assert_eq!(project.ok(&["output", "p", "a"]), long("a"));
-    }
-}
-
-#[test]
-fn a_caller_with_another_temporary_folder_leaves_no_stale_spare() {
-    let project = Project::with(THREE_PROMPTS);
-    let b = answer_a(&project);
-    let elsewhere = |args: &[&str]| {
-        Reply::of(project.command(args).env("TMPDIR", project.home()).spawn().unwrap()).accepted()
-    };
-    elsewhere(&["status"]);
-    assert_eq!((spare_journals(&project).len(), paths_in(&project.home()).len()), (1, 0));
-    elsewhere(&["done", ticket(&b), "ok"]);
-    project.remove_runs_as_git_clean_does();
-    has(&project.refused(1, &["status", run_of(&b)]), "No run");
-    has(&elsewhere(&["status"]), "Do c");
-}
-
-#[test]
-fn a_fresh_start_does_not_bring_a_removed_run_back() {
-    let project = Project::with(THREE_PROMPTS);
-    answer_a(&project);
-    project.remove_runs_as_git_clean_does();
-    let fresh = project.json(&["start", "p"]);
-    assert_eq!(project.json(&["resume", "--retry"])["run"], fresh["run"]);
-    assert_eq!(project.run_states(), ["waiting"]);
-}
-
-#[test]
-fn a_spare_revives_no_project_that_was_deleted_or_moved() {
+fn a_ticket_follows_a_project_that_moved_and_revives_nothing() {
     let project = Project::with(THREE_PROMPTS);
     let b = answer_a(&project);
     let (moved, answer) = (project.root.with_file_name("moved"), ["done", ticket(&b), "ok"]);
     fs::rename(&project.root, &moved).unwrap();
-    has(&project.call_in(&project.home(), &answer).stderr, "No run");
+    has(&project.call_in(&project.home(), &answer).stderr, "is lost");
     assert!(!project.root.exists());
 
     project.write("workflows/p.yaml", pipeline("p", THREE_PROMPTS));
-    has(&project.refused(1, &answer), "No run");
+    has(&project.refused(1, &answer), "is lost");
     assert!(!project.root.join(".pipeline").exists());
 
     let c = project.json_in(&moved, &answer);
@@ -173,27 +52,6 @@ fn a_command_that_removes_the_project_leaves_it_removed() {
     let project = Project::with(r#"steps: [{ name: a, run: 'rm -r "$PWD"; seq 5000' }]"#);
     project.refused(1, &["--exec", "start", "p"]);
     assert!(!project.root.exists());
-}
-
-#[test]
-fn spares_do_not_pile_up() {
-    let project = Project::with(THREE_PROMPTS);
-    project.write("workflows/quick.yaml", pipeline("quick", ONE_COMMAND));
-    project.shell("cp -R . ../gone");
-    let gone = project.root.with_file_name("gone");
-    project.json_in(&gone, &["start", "p"]);
-    fs::remove_dir_all(gone).unwrap();
-    let removed = answer_a(&project);
-    project.remove_runs_as_git_clean_does();
-
-    project.ok(&["--exec", "start", "quick"]);
-    let [spare] = &spare_journals(&project)[..] else { panic!("{:?}", paths_in(&project.shelf())) };
-    has(&spare.to_string_lossy(), run_of(&removed));
-    let long_ago = SystemTime::now() - Duration::from_secs(8 * 24 * 3600);
-    File::open(spare).unwrap().set_modified(long_ago).unwrap();
-    project.ok(&["clean"]);
-    let left = paths_in(&project.shelf());
-    assert!(matches!(&left[..], [_, root] if root.ends_with("root")), "{left:?}");
 }
 
 #[test]
@@ -213,10 +71,8 @@ fn a_run_opens_from_a_copy_that_lost_its_modes_and_dot_files_and_leaves_the_orig
     assert_eq!(fs::read_to_string(input).unwrap(), long("a"));
     let c = project.json_in(&job, &["done", ticket(&again), "ok"]);
     assert_eq!(project.json_in(&job, &["done", ticket(&c), "ok"])["state"], "completed");
-    assert_eq!(mode(job.join(".pipeline")), 0o700);
+    assert_eq!(mode(job.join(".pipeline/runs")), 0o700);
     assert_eq!(project.shell("git -C ../job status --porcelain"), "");
-
-    project.remove_runs_as_git_clean_does();
     assert_eq!(ticket(&project.json(&["status"])), ticket(&b));
 }
 
@@ -244,6 +100,9 @@ fn a_checkpoint_spares_the_replay_and_can_be_lost_damaged_or_out_of_date() {
     fs::write(project.journal(run), journal.replacen("numbers", "NUMBERS", 1)).unwrap();
     assert_eq!(project.ok(&["status"]), status);
     has(&project.refused(1, &["resume"]), "damaged at line 2");
+    project.shell(&format!("cp '{HELPER}' ~/another-build"));
+    let another_build = project.program("sh").args(["-c", "~/another-build status"]).spawn();
+    has(&Reply::of(another_build.unwrap()).stderr, "damaged at line 2");
 
     fs::write(project.journal(run), journal.split_inclusive('\n').take(2).collect::<String>())
         .unwrap();
@@ -255,7 +114,7 @@ fn a_checkpoint_spares_the_replay_and_can_be_lost_damaged_or_out_of_date() {
 fn the_mark_of_a_finished_run_spares_the_reading_and_can_be_lost_or_damaged() {
     let project = Project::with(ONE_COMMAND);
     let done = project.json(&["--exec", "start", "p"]);
-    let (mark, history) = (named(&project, run_of(&done), "finished"), project.ok(&["history"]));
+    let (mark, history) = (named(&project, run_of(&done), "summary"), project.ok(&["history"]));
     fs::write(&mark, "{ not").unwrap();
     assert_eq!(project.ok(&["history"]), history);
     fs::remove_file(&mark).unwrap();
@@ -271,7 +130,7 @@ fn the_mark_of_a_finished_run_spares_the_reading_and_can_be_lost_or_damaged() {
 fn a_stale_mark_neither_hides_a_run_nor_lets_clean_remove_it() {
     let project = Project::with("steps: [{ name: a, description: A, prompt: A }]");
     let done = answer_a(&project);
-    let mark = named(&project, run_of(&done), "finished");
+    let mark = named(&project, run_of(&done), "summary");
     let stale = fs::read(&mark).unwrap();
     project.ok(&["resume", "--from", "a"]);
     fs::write(&mark, stale).unwrap();
@@ -307,7 +166,6 @@ fn delete_leaves_a_longer_name_and_other_projects_alone() {
     for name in ["deploy", "deploy-and-notify", "deploy-100"] {
         project.ok(&["start", name]);
     }
-    project.remove_runs_as_git_clean_does();
     project.ok(&["delete", "deploy", "--yes"]);
 
     assert_eq!(project.run_states(), ["cancelled", "waiting", "waiting"]);
@@ -317,4 +175,49 @@ fn delete_leaves_a_longer_name_and_other_projects_alone() {
     project.ppid = 100;
     assert!(project.state_file("deploy").exists());
     assert_eq!(project.json_in(&other, &["status"])["state"], "waiting");
+}
+
+#[test]
+fn signposts_go_with_their_runs() {
+    let project = Project::with(ONE_COMMAND);
+    project.shell("cp -R . ../gone");
+    let gone = project.root.with_file_name("gone");
+    project.json_in(&gone, &["start", "p"]);
+    fs::remove_dir_all(gone).unwrap();
+    let done = project.json(&["--exec", "start", "p"]);
+    assert_eq!(project.json_in(&project.home(), &["report", run_of(&done)])["run"], done["run"]);
+    assert_eq!((mode(project.signposts()), paths_in(&project.signposts()).len()), (0o700, 2));
+    project.ok(&["clean"]);
+    assert_eq!(paths_in(&project.signposts()).len(), 0);
+}
+
+#[test]
+fn a_success_retires_the_halted_runs_with_its_params_and_the_journal_says_so() {
+    let project = Project::with("params: { v: {} }\nsteps: [{ name: a, run: test -e ok }]");
+    let same = project.json(&["--exec", "start", "p", "v=1"]);
+    let other = project.json(&["--exec", "start", "p", "v=2", "--new"]);
+    let waiting = project.json(&["start", "p", "v=1", "--new"]);
+    project.write("ok", "");
+    let success = project.json(&["--exec", "start", "p", "v=1", "--new"]);
+
+    project.shell("rm .pipeline/runs/*/summary-*");
+    let offered = project.json(&["resume"]);
+    let offered = Vec::from_iter(offered["runs"].as_array().unwrap().iter().map(run_of));
+    assert_eq!(offered, [run_of(&waiting), run_of(&other)]);
+    assert_eq!(project.json(&["report"])["run"], success["run"]);
+    let again = project.json(&["--exec", "resume", run_of(&same), "--retry"]);
+    assert_eq!(again["state"], "completed");
+}
+
+#[test]
+fn a_new_run_retires_one_that_ended_with_failures_until_that_is_resumed() {
+    let project = Project::with("error: continue\nsteps: [{ name: a, prompt: A }]");
+    let first = project.json(&["start", "p"]);
+    project.ok(&["fail", ticket(&first), "no"]);
+    let second = project.json(&["start", "p"]);
+    project.shell("rm .pipeline/runs/*/summary-*");
+    assert_eq!(project.json(&["resume"])["runs"], json!([project.json(&["history"])["runs"][0]]));
+    project.ok(&["resume", run_of(&first), "--retry"]);
+    project.ok(&["resume", run_of(&second), "--abort"]);
+    assert_eq!(project.json(&["resume"])["runs"][0]["run"], first["run"]);
 }

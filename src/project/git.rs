@@ -1,0 +1,59 @@
+//! The little that stored runs need to know of the repository around their project.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use super::Project;
+use crate::sys::files::is_mine;
+
+pub struct Repository {
+    project_root: PathBuf,
+    /// The `.git` that all of its worktrees share.
+    common_folder: PathBuf,
+}
+
+/// In a worktree or a submodule, `.git` is a file that names the real folder.
+fn common_folder(dot_git: PathBuf) -> Option<PathBuf> {
+    if dot_git.metadata().ok()?.is_dir() {
+        return Some(dot_git);
+    }
+    let link = fs::read_to_string(&dot_git).ok()?;
+    let own = dot_git.with_file_name("").join(link.strip_prefix("gitdir:")?.trim());
+    match fs::read_to_string(own.join("commondir")) {
+        Ok(common) => Some(own.join(common.trim())),
+        Err(_) => Some(own),
+    }
+}
+
+impl Repository {
+    /// Found without starting git.
+    pub fn around(project: &Project) -> Option<Self> {
+        let candidates = project.root.ancestors().map(|folder| folder.join(".git"));
+        let common_folder =
+            candidates.filter_map(common_folder).find(|folder| folder.join("HEAD").exists())?;
+        Some(Self { project_root: project.root.clone(), common_folder })
+    }
+
+    /// Where ignore rules go that are in no commit. None in another user's repository.
+    pub fn exclude_file(&self) -> Option<PathBuf> {
+        let is_own = is_mine(&self.common_folder.metadata().ok()?);
+        is_own.then(|| self.common_folder.join("info/exclude"))
+    }
+
+    /// Whether git tracks any file at or under this path from the project's root.
+    pub fn tracks(&self, path: &Path) -> io::Result<bool> {
+        let listing = Command::new("git")
+            .args(["-c", "core.fsmonitor=false", "--icase-pathspecs"])
+            .args(["ls-files", "--recurse-submodules", "--"])
+            .arg(path)
+            .current_dir(&self.project_root)
+            .stdin(Stdio::null())
+            .output()?;
+        if !listing.status.success() {
+            return Err(io::Error::other(String::from_utf8_lossy(&listing.stderr)));
+        }
+        Ok(!listing.stdout.is_empty())
+    }
+}
