@@ -69,9 +69,7 @@ pub fn find(message: &str) -> Result<(Verdict, Usage), String> {
 /// True for a fence, and for a line that opens an object or holds one of its fields.
 pub fn looks_like_json(line: &str) -> bool {
     let line = line.trim_start();
-    line.starts_with("```")
-        || undecorated(line).starts_with('{')
-        || (line.starts_with('"') && line.contains("\":"))
+    line.starts_with("```") || undecorated(line).starts_with('{') || line.contains("\":")
 }
 
 /// The objects that start a line.

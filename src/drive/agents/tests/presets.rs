@@ -199,6 +199,7 @@ fn activity_is_a_tool_call_or_the_start_of_a_message() {
             Some("Let me look.")
         );
         assert_eq!(activity(message(agent, DONE)), None);
+        assert_eq!(activity(message(agent, &DONE[5..])), None);
         assert_eq!(activity(json!({"type": "result", "result": "Let me look."})), None);
         assert_eq!(activity(json!([1])), None);
     }
