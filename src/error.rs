@@ -16,6 +16,14 @@ pub enum Error {
         source: io::Error,
     },
 
+    GitFailed {
+        command: String,
+        message: String,
+    },
+    SnapshotLost {
+        folder: PathBuf,
+    },
+
     PipelineNotFound {
         name: String,
         nearest: Option<String>,
@@ -145,6 +153,14 @@ impl fmt::Display for Error {
                     one_line(&path.to_string_lossy(), 500)
                 )
             }
+            Self::GitFailed { command, message } => format!(
+                "`git {command}` failed: {}. Mend that, then repeat this call.",
+                one_line(message, 500).trim_end_matches('.')
+            ),
+            Self::SnapshotLost { folder } => format!(
+                "A snapshot of the checkout is missing or damaged. Restore {} from a copy, or start a new run.",
+                one_line(&folder.to_string_lossy(), 500)
+            ),
             Self::NoPipelines { folder } => format!(
                 "No pipelines found in {}. Create one with: /pipeline add <description>",
                 one_line(folder, 500)

@@ -6,6 +6,7 @@ pub mod drive;
 
 pub mod render;
 
+pub mod checkout;
 pub mod exec;
 pub mod project;
 pub mod store;

@@ -24,3 +24,7 @@ pub const JSON_VALUES: usize = 2_000_000;
 pub const SCHEMA_VALUES: usize = 10_000;
 /// Nested loops whose steps are all skipped would otherwise spin for years within one call.
 pub const EVENTS_WITHOUT_WORK: usize = 1_000_000;
+/// A snapshot only fingerprints a larger file.
+pub const KEPT_FILE_BYTES: u64 = 16 << 20;
+/// For a run's first snapshot, unless a key needs it.
+pub const FIRST_SNAPSHOT_SECONDS: u64 = 2;

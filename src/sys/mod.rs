@@ -5,6 +5,7 @@ pub mod files;
 pub mod log;
 pub mod programs;
 pub mod signals;
+pub mod stat;
 
 /// Milliseconds since 1970.
 pub fn now() -> u64 {

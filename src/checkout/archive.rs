@@ -1,0 +1,239 @@
+//! The run's own folder. Each file in it is written whole under its final name, so there are no locks.
+//!
+//! - `records/`: snapshots, each as what differs from an earlier one or from a commit; ignore rules.
+//! - `blobs/`: the bytes of files, by git's id for them.
+//! - `released`: the private files whose bytes may be kept.
+//! - `cache/`: what can be made again, and drafts. Only this grows with the repository.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+
+use super::listing::{Entry, Listing};
+use super::repository::{Repository, parse_tree};
+use super::version::{Version, digest, is_id};
+use super::walk::Rules;
+use crate::error::{Error, IoContext, Result};
+use crate::sys::files::{create_private_folder, sync_folder};
+
+/// How many records a snapshot may be spread over.
+const LONGEST_CHAIN: usize = 32;
+
+pub struct Archive {
+    folder: PathBuf,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Base {
+    Nothing,
+    Commit { id: String, permissions: u32 },
+    Record(String),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    base: Base,
+    rules: String,
+    entries: BTreeMap<String, Entry>,
+}
+
+/// A snapshot that has been read.
+pub struct Stored {
+    pub listing: Listing,
+    pub rules: Rules,
+    /// Its records, newest first, each with the names in it.
+    chain: Vec<(String, Vec<String>)>,
+}
+
+impl Archive {
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder }
+    }
+
+    pub fn lost(&self) -> Error {
+        Error::SnapshotLost { folder: self.folder.clone() }
+    }
+
+    pub fn cache(&self) -> Result<PathBuf> {
+        let cache = self.folder.join("cache");
+        create_private_folder(&cache).doing("create", &cache)?;
+        Ok(cache)
+    }
+
+    pub fn compact(&self) -> Result<()> {
+        remove_folder(&self.folder.join("cache"))
+    }
+
+    pub fn discard(&self) -> Result<()> {
+        remove_folder(&self.folder)
+    }
+
+    pub fn draft(&self) -> Result<NamedTempFile> {
+        NamedTempFile::new_in(self.cache()?).doing("write in", &self.folder)
+    }
+
+    pub fn read(&self, name: &str) -> Option<Vec<u8>> {
+        fs::read(self.folder.join(name)).ok()
+    }
+
+    /// A durable file survives a power cut. The others are checked when they are read.
+    pub fn write(&self, name: &str, bytes: &[u8], is_durable: bool) -> Result<()> {
+        let path = self.folder.join(name);
+        let parent = path.parent().unwrap_or(&self.folder);
+        let mut draft = self.draft()?;
+        let write = || -> io::Result<()> {
+            create_private_folder(parent)?;
+            draft.write_all(bytes)?;
+            if is_durable {
+                draft.as_file().sync_data()?;
+            }
+            draft.persist(&path)?;
+            if is_durable { sync_folder(parent) } else { Ok(()) }
+        };
+        write().doing("write", &path)
+    }
+
+    pub fn has(&self, version: &Version) -> bool {
+        let blob = self.folder.join("blobs").join(&*version.id);
+        version.can_be_kept() && blob.metadata().is_ok_and(|found| found.len() == version.size)
+    }
+
+    pub fn keep(&self, version: &Version, bytes: &[u8], is_durable: bool) -> Result<()> {
+        if self.has(version) && !is_durable {
+            return Ok(());
+        }
+        self.write(&format!("blobs/{}", version.id), bytes, is_durable)
+    }
+
+    pub fn bytes(&self, version: &Version) -> Option<Vec<u8>> {
+        self.read(&format!("blobs/{}", version.id)).filter(|bytes| version.names(bytes))
+    }
+
+    pub fn released(&self) -> BTreeSet<String> {
+        let bytes = self.read("released").unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    pub fn set_released(&self, names: &BTreeSet<String>) -> Result<()> {
+        self.write("released", &self.json(names)?, true)
+    }
+
+    /// The files of the commit that the run began at. They are cached, for a clone that lacks it.
+    pub fn base(&self, base: &Base, list: impl FnOnce(&str) -> Result<Vec<u8>>) -> Result<Listing> {
+        let Base::Commit { id, permissions } = base else { return Ok(Listing::default()) };
+        if !is_id(id) {
+            return Err(self.lost());
+        }
+        let name = format!("cache/{id}");
+        let cached = self.read(&name).unwrap_or_default();
+        let parse = |tree| Listing::of_commit(parse_tree(tree, *permissions));
+        if let Some((tree, sum)) = cached.split_last_chunk()
+            && crc32fast::hash(tree).to_le_bytes() == *sum
+            && !tree.is_empty()
+        {
+            return Ok(parse(tree));
+        }
+        let tree = list(id)?;
+        self.write(&name, &[&tree[..], &crc32fast::hash(&tree).to_le_bytes()].concat(), false)?;
+        Ok(parse(&tree))
+    }
+
+    pub fn load(&self, id: &str, repository: &Repository) -> Result<Stored> {
+        let newest: Record = self.record(id)?;
+        let rules = self.record(&newest.rules)?;
+        let mut base = newest.base.clone();
+        let mut records = vec![(id.to_owned(), newest)];
+        while let Base::Record(id) = base {
+            let record: Record = self.record(&id)?;
+            base = record.base.clone();
+            records.push((id, record));
+        }
+        let list = |commit: &str| repository.tree(&repository.head()?, commit, &self.cache()?);
+        let mut listing = self.base(&base, list)?;
+        let mut chain = Vec::new();
+        for (id, record) in records.into_iter().rev() {
+            chain.insert(0, (id, record.entries.keys().cloned().collect()));
+            listing.entries.extend(record.entries);
+        }
+        Ok(Stored { listing, rules, chain })
+    }
+
+    pub fn save_first(
+        &self,
+        base: Base,
+        old: &Listing,
+        new: &Listing,
+        rules: &Rules,
+    ) -> Result<String> {
+        let id = self.add(&Record { base, rules: self.add(rules)?, entries: edits(old, new) })?;
+        for folder in self.folder.ancestors().take(2) {
+            sync_folder(folder).doing("write", folder)?;
+        }
+        Ok(id)
+    }
+
+    pub fn save(&self, old: &Stored, new: &Listing, rules: &Rules) -> Result<String> {
+        let mut entries = edits(&old.listing, new);
+        let (Some((newest, _)), Some(((first, _), later))) =
+            (old.chain.first(), old.chain.split_last())
+        else {
+            return Err(self.lost());
+        };
+        if entries.is_empty() && *rules == old.rules {
+            return Ok(newest.clone());
+        }
+        let mut base = newest;
+        if old.chain.len() >= LONGEST_CHAIN {
+            base = first;
+            let names = later.iter().flat_map(|(_, names)| names);
+            entries.extend(
+                names.filter_map(|name| Some((name.clone(), new.entries.get(name)?.clone()))),
+            );
+        }
+        self.add(&Record { base: Base::Record(base.clone()), rules: self.add(rules)?, entries })
+    }
+
+    fn json(&self, value: &impl Serialize) -> Result<Vec<u8>> {
+        serde_json::to_vec(value).map_err(io::Error::from).doing("write in", &self.folder)
+    }
+
+    fn add(&self, record: &impl Serialize) -> Result<String> {
+        let bytes = self.json(record)?;
+        let id = record_id(&bytes);
+        let name = format!("records/{id}");
+        if self.read(&name).as_ref() != Some(&bytes) {
+            self.write(&name, &bytes, true)?;
+        }
+        Ok(id)
+    }
+
+    fn record<T: DeserializeOwned>(&self, id: &str) -> Result<T> {
+        match self.read(&format!("records/{id}")) {
+            Some(bytes) if record_id(&bytes) == id => {
+                serde_json::from_slice(&bytes).map_err(|_| self.lost())
+            }
+            _ => Err(self.lost()),
+        }
+    }
+}
+
+fn record_id(bytes: &[u8]) -> String {
+    digest([bytes])[..32].into()
+}
+
+fn edits(old: &Listing, new: &Listing) -> BTreeMap<String, Entry> {
+    new.unlike(old).map(|(name, entry, _)| (name.clone(), entry.clone())).collect()
+}
+
+fn remove_folder(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result.doing("remove", folder),
+    }
+}

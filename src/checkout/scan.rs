@@ -1,0 +1,153 @@
+//! Brings the versions in a listing up to date, and keeps the bytes of those that are new.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::Metadata;
+use std::time::Instant;
+
+use super::archive::Archive;
+use super::git::both;
+use super::listing::{Entry, Listing};
+use super::names::on_disk;
+use super::repository::Repository;
+use super::stamps::{Stamp, Stamps};
+use super::version::{self, Hash, Id, Version};
+use crate::error::Result;
+use crate::limits::KEPT_FILE_BYTES;
+use crate::sys::stat::Stat;
+
+/// Fewer are not worth a thread.
+const FILES_PER_THREAD: usize = 1000;
+
+pub struct Scan<'a> {
+    pub repository: &'a Repository,
+    pub archive: &'a Archive,
+    pub hash: Hash,
+    pub stamps: &'a Stamps,
+    pub found: &'a HashSet<String>,
+    /// Whether the listing holds the versions of HEAD, whose bytes git keeps.
+    pub is_first: bool,
+    pub deadline: Option<Instant>,
+}
+
+/// Which bytes stay out of the archive.
+struct Privacy {
+    released: BTreeSet<String>,
+    /// So that a private file is private under another name too.
+    ids: HashSet<Id>,
+}
+
+impl Scan<'_> {
+    /// Returns the stamps that hold now.
+    pub fn run(&self, listing: &mut Listing) -> Result<Vec<Stamp>> {
+        let released = self.archive.released();
+        let private = (listing.entries.iter())
+            .filter(|(name, entry)| entry.is_private && !released.contains(*name))
+            .filter_map(|(_, entry)| entry.file.as_ref())
+            .filter(|file| file.size > 0 && !self.is_first);
+        let privacy = Privacy { ids: private.map(|file| file.id.clone()).collect(), released };
+        let mut entries: Vec<_> = listing.entries.iter_mut().collect();
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let share = entries.len().div_ceil(cores).max(FILES_PER_THREAD);
+        self.update_all(&mut entries, share, &privacy)
+    }
+
+    fn update_all(
+        &self,
+        entries: &mut [(&String, &mut Entry)],
+        share: usize,
+        privacy: &Privacy,
+    ) -> Result<Vec<Stamp>> {
+        if entries.len() > share {
+            let (mine, rest) = entries.split_at_mut(share);
+            let (rest, mine) = both(
+                || self.update_all(rest, share, privacy),
+                || self.update_all(mine, share, privacy),
+            )?;
+            return Ok([mine, rest].concat());
+        }
+        let mut stamps = Vec::with_capacity(entries.len());
+        for (name, entry) in entries {
+            stamps.extend(self.update(name, entry, privacy)?);
+        }
+        Ok(stamps)
+    }
+
+    fn update(&self, name: &str, entry: &mut Entry, privacy: &Privacy) -> Result<Option<Stamp>> {
+        let path = on_disk(self.repository.top(), name);
+        // What the walk did not reach may lie behind a link.
+        let metadata = if self.found.contains(name) { path.symlink_metadata().ok() } else { None };
+        let Some(metadata) = metadata else {
+            entry.file = None;
+            return Ok(None);
+        };
+        if metadata.is_dir() {
+            let is_submodule = entry.is_submodule();
+            entry.file = Some(if is_submodule {
+                self.repository.submodule(name)
+            } else {
+                Version::repository()
+            });
+            return Ok(None);
+        }
+        let stat = Stat::of(&metadata);
+        if let Some(id) = entry.id()
+            && let stamp = Stamp::new(name, &stat, id)
+            && self.stamps.has(stamp)
+        {
+            entry.file = Some(Version::of(&metadata, id.clone()));
+            return Ok(Some(stamp));
+        }
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            return Ok(None);
+        }
+        let version = self.read(name, &metadata, entry, privacy)?;
+        let stamp = Stamp::new(name, &stat, &version.id);
+        entry.file = Some(version);
+        Ok(if self.stamps.can_trust(&stat) { Some(stamp) } else { None })
+    }
+
+    fn read(
+        &self,
+        name: &str,
+        metadata: &Metadata,
+        entry: &mut Entry,
+        privacy: &Privacy,
+    ) -> Result<Version> {
+        let path = on_disk(self.repository.top(), name);
+        let unread = Version::unread(metadata);
+        if metadata.len() > KEPT_FILE_BYTES {
+            if !entry.is_tracked() || entry.id() == Some(&unread.id) {
+                return Ok(unread);
+            }
+            let id = self.hash.id_of_large(&path, metadata.len());
+            return Ok(id.map_or(unread, |id| Version::of(metadata, id)));
+        }
+        let Ok(bytes) = version::read(&path, metadata) else { return Ok(unread) };
+        let version = Version::of(metadata, self.hash.id(&bytes));
+        if entry.id() == Some(&version.id) {
+            return Ok(version);
+        }
+        if privacy.ids.contains(&version.id) && entry.committed.is_none() {
+            entry.is_private = true;
+        }
+        if self.is_first
+            && let Some(committed) = &entry.file
+            && is_crlf_form(&bytes, committed)
+        {
+            entry.with_lf = Some(committed.id.to_string());
+        } else if !entry.is_private || privacy.released.contains(name) {
+            self.archive.keep(&version, &bytes, false)?;
+        }
+        Ok(version)
+    }
+}
+
+fn is_crlf_form(bytes: &[u8], blob: &Version) -> bool {
+    let mut lf_form = bytes.to_vec();
+    lf_form.retain(|byte| *byte != b'\r');
+    lf_form.len() as u64 == blob.size && blob.names(&lf_form) && crlf_form(&lf_form) == bytes
+}
+
+pub fn crlf_form(bytes: &[u8]) -> Vec<u8> {
+    bytes.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
+}
