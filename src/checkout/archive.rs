@@ -19,7 +19,7 @@ use super::repository::{Repository, parse_tree};
 use super::version::{Version, digest, is_id};
 use super::walk::Rules;
 use crate::error::{Error, IoContext, Result};
-use crate::sys::files::{create_private_folder, sync_folder};
+use crate::sys::files::{create_private_folder, sync, sync_folder};
 
 /// How many records a snapshot may be spread over.
 const LONGEST_CHAIN: usize = 32;
@@ -62,7 +62,9 @@ impl Archive {
 
     pub fn cache(&self) -> Result<PathBuf> {
         let cache = self.folder.join("cache");
-        create_private_folder(&cache).doing("create", &cache)?;
+        for folder in [&self.folder, &cache] {
+            create_private_folder(folder).doing("create", folder)?;
+        }
         Ok(cache)
     }
 
@@ -91,7 +93,7 @@ impl Archive {
             create_private_folder(parent)?;
             draft.write_all(bytes)?;
             if is_durable {
-                draft.as_file().sync_data()?;
+                sync(draft.as_file())?;
             }
             draft.persist(&path)?;
             if is_durable { sync_folder(parent) } else { Ok(()) }

@@ -53,7 +53,7 @@ struct Change<'a> {
 }
 
 impl Checkout {
-    /// `folder` is this run's own, and is made when needed. The error says why there can be no
+    /// `folder` is this run's own, and is made in its parent when needed. The error says why there can be no
     /// snapshots. Starts no process.
     pub fn find(root: &Path, folder: PathBuf) -> Result<Self, String> {
         let root =

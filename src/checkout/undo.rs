@@ -10,7 +10,8 @@ use super::archive::Archive;
 use super::names::{folders_of, on_disk};
 use super::version::{self, Hash, Version};
 use crate::error::{IoContext, Result};
-use crate::sys::stat::{create_link, set_permissions};
+use crate::sys::files::{symlink, sync};
+use crate::sys::stat::{path_of, set_permissions};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Undone {
@@ -193,12 +194,12 @@ fn write_through(drafts: &Path, path: &Path, version: &Version, bytes: &[u8]) ->
     let folder = tempfile::TempDir::with_prefix_in(".pipeline-draft-", drafts)?;
     let draft = folder.path().join("file");
     if version.is_link() {
-        create_link(&draft, bytes)?;
+        symlink(path_of(bytes), &draft)?;
     } else {
         let mut file = fs::File::create_new(&draft)?;
         set_permissions(&draft, version.permissions())?;
         io::Write::write_all(&mut file, bytes)?;
-        file.sync_data()?;
+        sync(&file)?;
     }
     fs::rename(draft, path)
 }

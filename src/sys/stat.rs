@@ -1,4 +1,4 @@
-//! Files as git sees them: names of any bytes, modes, links and change times.
+//! Files as git sees them: names of any bytes, modes and change times.
 
 use std::ffi::OsStr;
 use std::fs::{Metadata, Permissions};
@@ -41,8 +41,4 @@ pub fn set_permissions(path: &Path, bits: u32) -> io::Result<()> {
 
 pub fn path_of(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
-}
-
-pub fn create_link(path: &Path, target: &[u8]) -> io::Result<()> {
-    std::os::unix::fs::symlink(path_of(target), path)
 }

@@ -43,7 +43,7 @@ impl Project {
     }
 
     pub fn checkout(&self) -> Checkout {
-        fs::create_dir_all(self.root.join(".pipeline/runs")).unwrap();
+        fs::create_dir_all(self.root.join(".pipeline/runs/one")).unwrap();
         fs::write(self.root.join(".pipeline/runs/.gitignore"), "*\n").unwrap();
         Checkout::find(&self.root, self.folder()).unwrap()
     }
