@@ -181,3 +181,29 @@ fn git_is_asked_about_a_run_once_at_most() {
     project.ok(&["done", ticket(&b), "ok"]);
     assert_eq!(asked(), 1);
 }
+
+#[test]
+fn validate_warns_of_exactly_the_commands_that_remove_the_runs() {
+    for command in [
+        "git clean -fdx",
+        "git clean -ffd",
+        "git clean -ffx",
+        "git clean -ffdxn",
+        "git clean -ffdx build",
+        "git clean -ffdx -e .pipeline",
+        "git clean -ffdx -- ':!.pipeline'",
+        "git clean -ffdX -- ':!.pipeline'",
+        "rm -rf .pipeline-old",
+        "git clean -ffdx",
+        "git clean -ffdX",
+        "true && git clean -xd -f --force -e keep >/dev/null",
+        "if true; then git clean -ffx .; fi",
+        "rm -rf ./.pipeline/",
+    ] {
+        let project = repository(&format!("steps: [{{ name: a, run: {command:?} }}]"));
+        let is_warned_of = project.ok(&["validate"]).contains("removes-runs");
+        project.ok(&["start", "p"]);
+        project.shell(command);
+        assert_eq!(is_warned_of, project.run_states().is_empty(), "{command}");
+    }
+}

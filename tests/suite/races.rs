@@ -1,6 +1,6 @@
 //! Calls that meet.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::process::Child;
 
 use serde_json::Value;

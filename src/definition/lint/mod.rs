@@ -1,3 +1,4 @@
 //! Findings in a file that can be read. A stored plan is never linted again.
 
 mod lookalikes;
+mod removal;

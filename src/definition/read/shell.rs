@@ -61,6 +61,7 @@ impl Reader<'_, '_> {
         } else if !self.check_placeholders(text, node, context, help_for_template) {
             self.check_substitution(text, node);
         }
+        self.check_removal(text, node);
         let mut variables = variables_read(text);
         for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
             variables.remove(&*entry.key);
