@@ -37,6 +37,7 @@ pub enum Error {
         name: String,
         available: Vec<String>,
     },
+    NoHome,
     NotAName {
         name: String,
     },
@@ -186,6 +187,9 @@ impl fmt::Display for Error {
                     brief(name),
                     listed(available, 1000)
                 )
+            }
+            Self::NoHome => {
+                "There is no folder for personal pipelines. Set HOME or XDG_CONFIG_HOME.".into()
             }
             Self::NotAName { name } => {
                 format!(

@@ -1,20 +1,32 @@
 //! `add`.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::args::Add;
 use super::response::CallResult;
 use super::start::Loaded;
 use super::{Call, read_stdin};
+use crate::error::Error;
 use crate::limits;
-use crate::project::{Project, Templates};
+use crate::project::{Catalog, Project, Templates};
 use crate::render::layout::cell;
-use crate::render::{catalog, diagnostics};
+use crate::render::{catalog, diagnostics, to_json};
+
+#[derive(Serialize)]
+struct Added<'a> {
+    pipeline: &'a str,
+    file: &'a str,
+    saved: bool,
+}
 
 impl Call {
     pub fn add(&self, args: &Add) -> CallResult {
         let project = Project::around_here()?;
-        let catalog = self.catalog(&project);
+        let catalog = if args.personal {
+            Catalog::personal(&project).ok_or(Error::NoHome)?
+        } else {
+            self.catalog(&project)
+        };
         let source = match &args.template {
             Some(name) => Templates::of(&project).load(name)?,
             None => catalog.draft(read_stdin(limits::FILE_BYTES)?, "<stdin>"),
@@ -40,9 +52,7 @@ impl Call {
                 exists && !args.force,
             )
         };
-        Ok(self
-            .format
-            .message(&text, json!({ "pipeline": pipeline.name, "file": file, "saved": args.save }))
-            .into())
+        let added = Added { pipeline: &pipeline.name, file: &file, saved: args.save };
+        Ok(self.format.message(&text, to_json(added)).into())
     }
 }

@@ -249,6 +249,9 @@ pub struct Add {
     /// Write the file
     #[arg(long)]
     pub save: bool,
+    /// Save it for every project, in $XDG_CONFIG_HOME/pipeline/workflows/
+    #[arg(long)]
+    pub personal: bool,
     /// Replace a file of the same name
     #[arg(long)]
     pub force: bool,

@@ -1,61 +1,70 @@
 //! `delete` and `clean`.
 
-use serde_json::json;
+use std::path::Path;
+
+use serde::Serialize;
 
 use super::Call;
 use super::reply::helper;
 use super::response::CallResult;
 use crate::error::IoContext;
-use crate::project::{Project, Summary, caller};
+use crate::project::{Catalog, Project, Summary, caller};
 use crate::render::layout::cell;
-use crate::render::{Screen, catalog};
+use crate::render::{Screen, catalog, to_json};
 use crate::store::{Runs, state_file};
 use crate::text::{count, shell_word};
+
+#[derive(Serialize)]
+struct Deletion<'a> {
+    pipeline: &'a str,
+    file: &'a str,
+    deleted: bool,
+}
+
+#[derive(Serialize)]
+struct Cleaned {
+    runs: usize,
+    state_files: usize,
+}
 
 impl Call {
     pub fn delete(&self, name: &str, is_confirmed: bool) -> CallResult {
         let project = Project::around_here()?;
-        let catalog = self.catalog(&project);
+        let (catalog, runs) = (self.catalog(&project), Runs::of(&project));
         let path = catalog.find(name)?;
         let (name, file) =
             (path.file_stem().unwrap_or_default().to_string_lossy(), project.label(&path));
-        let fields = json!({ "pipeline": name, "file": file, "deleted": is_confirmed });
+        let fields = to_json(Deletion { pipeline: &name, file: &file, deleted: is_confirmed });
         if !is_confirmed {
-            let summary = catalog
-                .read(&path)
-                .map_err(|error| error.to_string())
-                .and_then(|source| Summary::of(&source));
-            let open_runs = Runs::of(&project)
-                .unfinished_of(&file)
-                .iter()
-                .filter(|run| !run.has_ended())
-                .count();
-            let dir = self.dir.as_ref().map_or(String::new(), |dir| {
-                format!(" --dir {}", shell_word(&cell(&dir.to_string_lossy())))
-            });
-            let answer = format!(
-                "\n\nNEXT: ask the user. On Yes:\nANSWER {} delete {}{dir} --yes",
-                helper(),
-                shell_word(&name)
-            );
-            return Ok(match self
-                .format
-                .message(&catalog::delete_question(&name, &file, summary, open_runs), fields)
-            {
-                Screen::Text(question) => Screen::Text(question + &answer),
+            let source = catalog.read(&path).map_err(|error| error.to_string());
+            let summary = source.and_then(|source| Summary::of(&source));
+            let open_runs = runs.unfinished_of(&file).iter().filter(|run| !run.has_ended()).count();
+            let question = catalog::delete_question(&name, &file, summary, open_runs);
+            let screen = match self.format.message(&question, fields) {
+                Screen::Text(text) => Screen::Text(format!(
+                    "{text}\n\nNEXT: ask the user. On Yes:\nANSWER {}",
+                    self.confirmation(&catalog, &name, &path)
+                )),
                 json => json,
-            }
-            .into());
+            };
+            return Ok(screen.into());
         }
-        let runs = Runs::of(&project);
         let _lock = runs.lock_if_any()?;
         runs.end_runs_of(&file)?;
         std::fs::remove_file(&path).doing("delete", &path)?;
         state_file::remove_those_of_pipeline(&project, &name, &file, caller::ppid());
-        Ok(self
-            .format
-            .message(&format!("[Pipeline Delete] Deleted {}", cell(&file)), fields)
-            .into())
+        let text = format!("[Pipeline Delete] Deleted {}", cell(&file));
+        Ok(self.format.message(&text, fields).into())
+    }
+
+    /// The call that deletes this very file, so that if it is sent twice it spares a personal namesake.
+    fn confirmation(&self, catalog: &Catalog, name: &str, path: &Path) -> String {
+        let has_personal = catalog.next().is_some_and(|personal| personal.find(name).is_ok());
+        let folder = if has_personal { path.parent() } else { self.dir.as_deref() };
+        let dir = folder.map_or(String::new(), |folder| {
+            format!(" --dir {}", shell_word(&cell(&folder.to_string_lossy())))
+        });
+        format!("{} delete {}{dir} --yes", helper(), shell_word(name))
     }
 
     pub fn clean(&self) -> CallResult {
@@ -65,6 +74,6 @@ impl Call {
             count(runs, "finished run"),
             count(state_files, "orphaned state file")
         );
-        Ok(self.format.message(&text, json!({ "runs": runs, "state_files": state_files })).into())
+        Ok(self.format.message(&text, to_json(Cleaned { runs, state_files })).into())
     }
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::json;
 
 use super::Call;
 use super::response::{CallResult, Response, Status};
@@ -11,9 +10,16 @@ use crate::drive::agents::AGENTS;
 use crate::engine::RunStatus;
 use crate::project::{Catalog, Project, Skills};
 use crate::render::layout::cell;
+use crate::render::to_json;
 use crate::store::{RunSummary, Runs, state_file};
 use crate::sys::programs::{can_write_in, find_program};
 use crate::text::{count, listed};
+
+#[derive(Serialize)]
+struct Checkup<'a> {
+    healthy: bool,
+    findings: &'a [Finding],
+}
 
 #[derive(Serialize)]
 struct Finding {
@@ -36,8 +42,12 @@ fn fine(check: &'static str, found: &str) -> Finding {
 }
 
 impl Finding {
+    fn advising(self, level: Level, advice: &str) -> Self {
+        Self { level, advice: Some(advice.into()), ..self }
+    }
+
     fn unless(self, is_fine: bool, level: Level, advice: &str) -> Self {
-        if is_fine { self } else { Self { level, advice: Some(advice.into()), ..self } }
+        if is_fine { self } else { self.advising(level, advice) }
     }
 
     fn line(&self) -> String {
@@ -55,7 +65,7 @@ fn writable(check: &'static str, folder: &Path, level: Level, advice: &str) -> F
     match can_write_in(folder) {
         Ok(()) => fine(check, &format!("{} is writable", folder.display())),
         Err(why) => fine(check, &format!("{} is not writable: {}", folder.display(), why.kind()))
-            .unless(false, level, advice),
+            .advising(level, advice),
     }
 }
 
@@ -65,8 +75,13 @@ fn pipelines(catalog: &Catalog) -> Finding {
         !catalog.load(name).is_ok_and(|source| catalog.check(source).pipeline.is_some())
     };
     let invalid = listed(names.iter().filter(is_invalid), 300);
+    let has_personal = catalog.next().is_some_and(|personal| !personal.names().is_empty());
     fine("pipelines", &format!("{} in {}", names.len(), catalog.label()))
-        .unless(!names.is_empty(), Level::Warning, "Create one with: /pipeline add <description>")
+        .unless(
+            !names.is_empty() || has_personal,
+            Level::Warning,
+            "Create one with: /pipeline add <description>",
+        )
         .unless(
             invalid.is_empty(),
             Level::Error,
@@ -78,18 +93,13 @@ fn run(project: &Project, record: &RunSummary) -> Finding {
     let RunSummary { run, pipeline, .. } = record;
     let finding = fine("run", &format!("{run} of {pipeline} is {}", record.state_word()));
     match Runs::of(project).open_whole(run) {
-        Err(why) => fine("run", &format!("{run} cannot be read")).unless(
-            false,
-            Level::Error,
-            &why.to_string(),
-        ),
-        Ok(_) if record.status == Some(RunStatus::Busy) => finding.unless(
-            false,
-            Level::Warning,
-            &format!("Wait for it with `status {run} --wait`."),
-        ),
-        Ok(_) => finding.unless(
-            false,
+        Err(why) => {
+            fine("run", &format!("{run} cannot be read")).advising(Level::Error, &why.to_string())
+        }
+        Ok(_) if record.status == Some(RunStatus::Busy) => {
+            finding.advising(Level::Warning, &format!("Wait for it with `status {run} --wait`."))
+        }
+        Ok(_) => finding.advising(
             Level::Warning,
             &format!("Go on with `resume {run}`, or cancel it with `resume {run} --abort`."),
         ),
@@ -158,8 +168,9 @@ impl Call {
         findings.extend(runs.is_empty().then(|| fine("runs", "none is unfinished")));
         let is_healthy = findings.iter().all(|finding| finding.level != Level::Error);
         let text = || findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n");
-        let screen =
-            self.format.pick(text, || json!({ "healthy": is_healthy, "findings": findings }));
+        let screen = self
+            .format
+            .pick(text, || to_json(Checkup { healthy: is_healthy, findings: &findings }));
         Ok(Response { screen, status: if is_healthy { Status::Accepted } else { Status::Refused } })
     }
 }

@@ -9,6 +9,7 @@ mod guide;
 mod headless;
 mod hook;
 mod inspect;
+mod list;
 mod lookup;
 mod reply;
 mod response;
@@ -28,8 +29,8 @@ use self::args::{Arguments, Verb};
 use self::response::CallResult;
 use crate::engine::Answer;
 use crate::error::{Error, IoContext};
-use crate::project::{Catalog, Project, Templates};
-use crate::render::{self, Format};
+use crate::project::{Catalog, Project};
+use crate::render::Format;
 use crate::sys::files::read_at_most;
 
 /// What all verbs share.
@@ -74,18 +75,6 @@ impl Call {
             Verb::Schema => guide::schema(),
             Verb::Completions { shell } => self.completions(shell),
         }
-    }
-
-    fn list(&self) -> CallResult {
-        let project = Project::around_here()?;
-        let catalog = self.catalog(&project);
-        Ok(render::catalog::list(
-            &catalog.label(),
-            &catalog.list(),
-            &Templates::of(&project).list(),
-            self.format,
-        )
-        .into())
     }
 }
 

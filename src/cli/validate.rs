@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::args::Validate;
 use super::response::{CallResult, Response, Status, has_colour};
@@ -12,9 +12,37 @@ use crate::definition::{Checked, CheckedFile, Severity};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::project::{Catalog, Project};
-use crate::render::diagnostics;
 use crate::render::layout::cell;
+use crate::render::{diagnostics, to_json};
 use crate::text::count;
+
+#[derive(Serialize)]
+struct Validation {
+    files: Vec<serde_json::Value>,
+}
+
+/// A file that could not be read, in the shape of one that was checked.
+#[derive(Serialize)]
+struct Unreadable<'a> {
+    file: &'a str,
+    valid: bool,
+    diagnostics: [Cause<'a>; 1],
+}
+
+#[derive(Serialize)]
+struct Cause<'a> {
+    severity: Severity,
+    code: &'static str,
+    message: &'a str,
+    line: u32,
+    column: u32,
+}
+
+fn unreadable((file, message): &(String, String)) -> serde_json::Value {
+    let cause =
+        Cause { severity: Severity::Error, code: "unreadable", message, line: 1, column: 1 };
+    to_json(Unreadable { file, valid: false, diagnostics: [cause] })
+}
 
 fn check(project: &Project, catalog: &Catalog, target: &str) -> Result<Checked> {
     let path = Path::new(target);
@@ -90,11 +118,9 @@ impl Call {
             reports.collect::<Vec<_>>().join("\n")
         };
         let json = || {
-            let unread = |(target, error): &(String, String)| {
-                let finding = json!({ "severity": "error", "code": "unreadable", "message": error, "line": 1, "column": 1 });
-                json!({ "file": target, "valid": false, "diagnostics": [finding] })
-            };
-            json!({ "files": files.iter().map(|file| file.as_ref().map_or_else(unread, diagnostics::json)).collect::<Vec<_>>() })
+            let files =
+                files.iter().map(|file| file.as_ref().map_or_else(unreadable, diagnostics::json));
+            to_json(Validation { files: files.collect() })
         };
         let is_valid = files.iter().all(|file| file.as_ref().is_ok_and(CheckedFile::is_valid));
         Ok(Response {

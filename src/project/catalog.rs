@@ -4,38 +4,32 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
-use super::{Project, Skills, Templates};
+use super::{Listing, Project, Skills, Skipped, Summary, Templates};
 use crate::definition::{Checked, Library, Source, check};
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
 use crate::sys::files::{names_in, ordinary_draft, read_at_most, sync, sync_folder};
 use crate::text::nearest;
-use crate::yaml::{self, Node};
+use crate::yaml;
 
 const EXTENSIONS: [&str; 2] = [".yaml", ".yml"];
 
 pub struct Catalog {
     project: Project,
     folder: PathBuf,
+    /// Whether a name that is not here is looked for among the personal pipelines.
+    has_next: bool,
     skills: Skills,
 }
 
-/// What can be told of a pipeline without checking it.
-#[derive(Serialize)]
-pub struct Summary {
-    pub name: String,
-    pub description: String,
-    pub steps: usize,
-    pub file: String,
-}
-
-#[derive(Default)]
-pub struct Listing {
-    pub pipelines: Vec<Summary>,
-    /// Each file that holds no readable pipeline, and why.
-    pub skipped: Vec<(String, String)>,
+/// `$XDG_CONFIG_HOME/pipeline/workflows`, where a variable that is not an absolute path is ignored.
+fn personal_folder() -> Option<PathBuf> {
+    let stated = std::env::var_os("XDG_CONFIG_HOME").map(PathBuf::from);
+    let config = stated
+        .filter(|folder| folder.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(".config")))?;
+    let folder = config.join("pipeline/workflows");
+    Some(folder.canonicalize().unwrap_or(folder))
 }
 
 fn stem(file_name: &str) -> Option<&str> {
@@ -47,33 +41,34 @@ fn is_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with('.') && !name.contains(is_forbidden)
 }
 
-impl Summary {
-    pub fn of(source: &Source) -> Result<Self, String> {
-        let document = yaml::decode(&source.bytes).and_then(|text| yaml::load(&text));
-        let root = document
-            .map_err(|problem| format!("line {}: {}", problem.at.line, problem.message))?
-            .root;
-        Ok(Self {
-            name: source.name.clone(),
-            description: root
-                .get("description")
-                .and_then(Node::text)
-                .unwrap_or_default()
-                .trim()
-                .into(),
-            steps: root.get("steps").and_then(Node::list).ok_or("it has no list of `steps`")?.len(),
-            file: source.path.clone(),
-        })
-    }
-}
-
 impl Catalog {
     /// `dir` is taken from the current folder if it is there, else from the project's root.
     pub fn of(project: &Project, dir: Option<&Path>) -> Self {
         let from_here = dir.and_then(|dir| dir.canonicalize().ok());
         let folder =
             from_here.unwrap_or_else(|| project.root.join(dir.unwrap_or(Path::new("workflows"))));
-        Self { project: project.clone(), folder, skills: Skills::of(project) }
+        Self { has_next: dir.is_none(), ..Self::at(project, folder) }
+    }
+
+    fn at(project: &Project, folder: PathBuf) -> Self {
+        Self { project: project.clone(), folder, has_next: false, skills: Skills::of(project) }
+    }
+
+    /// The user's pipelines for every project. None if there is no home folder.
+    pub fn personal(project: &Project) -> Option<Self> {
+        Some(Self::at(project, personal_folder()?))
+    }
+
+    pub fn is_personal(file: &Path) -> bool {
+        personal_folder().is_some_and(|folder| file.parent() == Some(&folder))
+    }
+
+    /// Where a name is looked for if it is not here.
+    pub fn next(&self) -> Option<Self> {
+        if !self.has_next {
+            return None;
+        }
+        Self::personal(&self.project).filter(|personal| personal.folder != self.folder)
     }
 
     /// The folder of a file, in which its sub-pipelines are.
@@ -89,6 +84,7 @@ impl Catalog {
         names_in(&self.folder).filter(|file| stem(file).is_some_and(is_name))
     }
 
+    /// Of this folder alone.
     pub fn names(&self) -> Vec<String> {
         let mut names: Vec<_> =
             self.file_names().filter_map(|file| stem(&file).map(String::from)).collect();
@@ -119,10 +115,19 @@ impl Catalog {
 
     pub fn find(&self, name: &str) -> Result<PathBuf> {
         let name = stem(name).unwrap_or(name);
-        match self.files_named(name)?.as_slice() {
+        let mut files = self.files_named(name)?;
+        if files.is_empty()
+            && let Some(next) = self.next()
+        {
+            files = next.files_named(name)?;
+        }
+        match files.as_slice() {
             [path] => Ok(path.clone()),
             [] => {
-                let available = self.names();
+                let mut available = self.names();
+                available.extend(self.next().iter().flat_map(Self::names));
+                available.sort();
+                available.dedup();
                 Err(Error::PipelineNotFound {
                     name: name.into(),
                     nearest: nearest(name, available.iter().map(String::as_str)).map(String::from),
@@ -147,8 +152,15 @@ impl Catalog {
         self.read(&self.find(name)?)
     }
 
+    /// Its sub-pipelines are beside it; else they are personal, or for a personal one the project's.
     pub fn check(&self, source: Source) -> Checked {
-        check(source, self)
+        let folders = if Self::is_personal(&self.project.root.join(&source.path)) {
+            [personal_folder(), Some(self.project.root.join("workflows"))]
+        } else {
+            [Some(self.folder.clone()), personal_folder()]
+        };
+        let catalogs = folders.into_iter().flatten().map(|folder| Self::at(&self.project, folder));
+        check(source, &Surroundings { catalogs: catalogs.collect(), skills: &self.skills })
     }
 
     /// A text that is in no file yet, under the name that it gives itself.
@@ -162,7 +174,7 @@ impl Catalog {
     pub fn list(&self) -> Listing {
         let mut files: Vec<_> = self.file_names().collect();
         files.sort_by(|a, b| stem(a).cmp(&stem(b)).then(a.cmp(b)));
-        let mut listing = Listing::default();
+        let mut listing = Listing { folder: self.label(), ..Listing::default() };
         for namesakes in files.chunk_by(|a, b| stem(a) == stem(b)) {
             let path = self.folder.join(&namesakes[0]);
             let source = match namesakes {
@@ -172,7 +184,9 @@ impl Catalog {
             match source.map_err(|error| error.to_string()).and_then(|source| Summary::of(&source))
             {
                 Ok(summary) => listing.pipelines.push(summary),
-                Err(why) => listing.skipped.push((self.project.label(&path), why)),
+                Err(error) => {
+                    listing.skipped.push(Skipped { file: self.project.label(&path), error })
+                }
             }
         }
         listing
@@ -205,16 +219,27 @@ impl Catalog {
     }
 }
 
-impl Library for Catalog {
+/// What the file that is being checked can call.
+struct Surroundings<'a> {
+    /// In the order in which they are searched.
+    catalogs: Vec<Catalog>,
+    skills: &'a Skills,
+}
+
+impl Library for Surroundings<'_> {
     fn source(&self, name: &str) -> Result<Source, String> {
-        match self.load(name) {
+        let has_it =
+            |catalog: &&Catalog| catalog.files_named(name).is_ok_and(|files| !files.is_empty());
+        let catalog = self.catalogs.iter().find(has_it).or(self.catalogs.first());
+        let catalog = catalog.ok_or("there is no folder of pipelines")?;
+        match catalog.load(name) {
             Ok(source) if source.name == name => Ok(source),
             Ok(source) => Err(format!("write `{}`, without the extension", source.name)),
             Err(Error::PipelineNotFound { nearest: Some(meant), .. }) => {
                 Err(format!("did you mean `{meant}`?"))
             }
             Err(Error::PipelineNotFound { .. }) => {
-                Err(format!("there is no such file in {}", self.label()))
+                Err(format!("there is no such file in {}", catalog.label()))
             }
             Err(Error::NotAName { .. }) => {
                 Err("name a pipeline in the same folder; a path is not allowed".into())

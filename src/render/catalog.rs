@@ -1,50 +1,103 @@
 //! The screens of `list`, `add` and `delete`.
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::layout::{cell, table, tree};
-use super::{Format, Screen};
+use super::{Format, Screen, to_json};
 use crate::error::Error;
-use crate::project::{Listing, Summary};
+use crate::project::{Listing, Skipped, Summary};
+use crate::store::RunSummary;
 use crate::text::{one_line, printable};
 
-pub fn list(folder: &str, listing: &Listing, templates: &[Summary], format: Format) -> Screen {
-    let text = || {
-        let rows = listing.pipelines.iter().map(|found| {
-            [cell(&found.name), one_line(&found.description, 160), found.steps.to_string()]
-        });
-        let mut lines = vec![match listing.pipelines.is_empty() {
-            true => Error::NoPipelines { folder: folder.into() }.to_string(),
-            false => format!(
-                "Available Pipelines ({})\n\n{}",
-                cell(folder),
-                table(["Pipeline", "Description", "Steps"], rows)
-            ),
+/// All that `list` shows.
+pub struct Overview {
+    pub own: Listing,
+    pub personal: Listing,
+    pub templates: Vec<Summary>,
+    pub unfinished: Vec<RunSummary>,
+}
+
+#[derive(Serialize)]
+struct OverviewJson<'a> {
+    pipelines: Vec<PipelineJson<'a>>,
+    personal: Vec<PipelineJson<'a>>,
+    templates: &'a [Summary],
+    skipped: Vec<&'a Skipped>,
+}
+
+#[derive(Serialize)]
+struct PipelineJson<'a> {
+    #[serde(flatten)]
+    summary: &'a Summary,
+    /// The ids of its unfinished runs.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unfinished: Vec<&'a str>,
+}
+
+impl Overview {
+    pub fn screen(&self, format: Format) -> Screen {
+        format.pick(|| self.text(), || to_json(self.json()))
+    }
+
+    fn runs_of(&self, pipeline: &Summary) -> Vec<&RunSummary> {
+        self.unfinished.iter().filter(|run| run.file == pipeline.file).collect()
+    }
+
+    fn skipped(&self) -> Vec<&Skipped> {
+        self.own.skipped.iter().chain(&self.personal.skipped).collect()
+    }
+
+    fn description(&self, pipeline: &Summary) -> String {
+        let description = one_line(&pipeline.description, 160);
+        match self.runs_of(pipeline)[..] {
+            [] => description,
+            [run] => format!("{description} [run {} is {}]", run.run, run.state_word()),
+            ref runs => format!("{description} [{} runs are unfinished]", runs.len()),
+        }
+    }
+
+    fn section(&self, title: &str, listing: &Listing) -> String {
+        let row =
+            |found: &Summary| [cell(&found.name), self.description(found), found.steps.to_string()];
+        let table = table(["Pipeline", "Description", "Steps"], listing.pipelines.iter().map(row));
+        format!("{title} ({})\n\n{table}", cell(&listing.folder))
+    }
+
+    fn text(&self) -> String {
+        let mut lines = vec![if self.own.pipelines.is_empty() {
+            Error::NoPipelines { folder: self.own.folder.clone() }.to_string()
+        } else {
+            self.section("Available Pipelines", &self.own)
         }];
+        if !self.personal.pipelines.is_empty() {
+            lines.push(self.section("\nPersonal Pipelines", &self.personal));
+        }
         lines.push("\nTemplate pipelines (in templates/workflows/):".into());
-        lines.extend(
-            templates
-                .iter()
-                .map(|found| format!("  {} — {}", cell(&found.name), cell(&found.description))),
-        );
-        lines.extend((!listing.skipped.is_empty()).then(String::new));
-        for (file, _) in &listing.skipped {
-            lines.push(format!(
-                "  {} — (parse error, skipped)",
-                cell(file.rsplit('/').next().unwrap_or_default())
-            ));
+        for template in &self.templates {
+            lines.push(format!("  {} — {}", cell(&template.name), cell(&template.description)));
+        }
+        if !self.skipped().is_empty() {
+            lines.push(String::new());
+        }
+        for Skipped { file, .. } in self.skipped() {
+            let name = file.rsplit('/').next().unwrap_or_default();
+            lines.push(format!("  {} — (parse error, skipped)", cell(name)));
         }
         lines.join("\n")
-    };
-    let json = || {
-        let skipped: Vec<_> = listing
-            .skipped
-            .iter()
-            .map(|(file, error)| json!({ "file": file, "error": error }))
-            .collect();
-        json!({ "pipelines": listing.pipelines, "templates": templates, "skipped": skipped })
-    };
-    format.pick(text, json)
+    }
+
+    fn json(&self) -> OverviewJson<'_> {
+        let pipeline = |summary| PipelineJson {
+            summary,
+            unfinished: self.runs_of(summary).iter().map(|run| run.run.as_str()).collect(),
+        };
+        OverviewJson {
+            pipelines: self.own.pipelines.iter().map(pipeline).collect(),
+            personal: self.personal.pipelines.iter().map(pipeline).collect(),
+            templates: &self.templates,
+            skipped: self.skipped(),
+        }
+    }
 }
 
 pub fn preview(

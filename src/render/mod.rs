@@ -33,6 +33,11 @@ pub enum Screen {
     Json(Value),
 }
 
+/// Our types all have names for keys, so none fails to convert.
+pub fn to_json(fields: impl serde::Serialize) -> Value {
+    serde_json::to_value(fields).unwrap_or_default()
+}
+
 impl Format {
     pub fn pick(self, text: impl FnOnce() -> String, json: impl FnOnce() -> Value) -> Screen {
         match self {

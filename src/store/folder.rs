@@ -156,3 +156,18 @@ impl Store for Folder {
         path.to_string_lossy().into()
     }
 }
+
+#[cfg(test)]
+#[test]
+fn the_scratch_folder_is_private_keeps_its_files_and_goes_with_the_run() -> io::Result<()> {
+    let root = tempfile::tempdir()?;
+    let folder = Folder::of(&Project { root: root.path().into() }, "a1aaa");
+    let scratch = || folder.scratch().map_err(|error| io::Error::other(error.to_string()));
+    let note = scratch()?.join("note");
+    fs::write(&note, "kept")?;
+    assert!(files::is_private(&scratch()?));
+    assert_eq!(fs::read_to_string(&note)?, "kept");
+    folder.remove()?;
+    assert!(!note.exists());
+    Ok(())
+}

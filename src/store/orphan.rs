@@ -36,7 +36,8 @@ impl Orphan {
         let is_inside = file.starts_with(&project.root) && !content.file.contains("..");
         let catalog = match content.file.as_str() {
             "" => Catalog::of(project, None),
-            _ => is_inside.then(|| Catalog::around(project, &file))?,
+            _ if is_inside || Catalog::is_personal(&file) => Catalog::around(project, &file),
+            _ => return None,
         };
         let name =
             file.file_name().and_then(|name| name.to_str()).filter(|_| !content.file.is_empty());

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::{Project, has, lacks, pipeline};
+use crate::disk::run_of;
+use crate::support::{HELPER, Project, Reply, has, lacks, pipeline, steps, ticket};
 
 const ONE_STEP: &str = "steps: [{ name: a, description: A, prompt: Do a }]";
 
@@ -178,4 +179,113 @@ fn delete_asks_first_and_then_cancels_the_run() {
     project.ok(&["delete", "p", "--yes"]);
     assert!(!project.root.join("workflows/p.yaml").exists() && !project.state_file("p").exists());
     assert_eq!(project.ok(&["resume"]), "No halted pipelines found.\n");
+}
+
+#[test]
+fn the_list_marks_a_pipeline_with_an_unfinished_run() {
+    let project = Project::with(ONE_STEP);
+    project.write("workflows/q.yaml", pipeline("q", ONE_STEP));
+    let a = project.json(&["start", "p"]);
+    let text = project.ok(&["list"]);
+    has(&text, &format!("| p        | A test [run {} is waiting] | 1 ", run_of(&a)));
+    assert_eq!(text.matches("[run").count(), 1);
+    assert_eq!(project.json(&["list"])["pipelines"][0]["unfinished"], json!([a["run"]]));
+    project.ok(&["done", ticket(&a), "ok"]);
+    lacks(&project.ok(&["list"]), "[run");
+}
+
+const PERSONAL: &str = "../home/.config/pipeline/workflows";
+
+#[test]
+fn a_personal_pipeline_is_saved_listed_apart_and_found_after_the_projects() {
+    let project = Project::with(ONE_STEP);
+    for name in ["p", "mine"] {
+        let file = pipeline(name, &ONE_STEP.replace("Do a", "Do it my way"));
+        project.feed(&["add", "-", "--save", "--personal"], &file).accepted();
+        assert_eq!(project.read(format!("{PERSONAL}/{name}.yaml")), file);
+    }
+    has(&project.ok(&["list"]), "\n\nPersonal Pipelines (");
+    let list = project.json(&["list"]);
+    assert_eq!(list["pipelines"].as_array().unwrap().len(), 1);
+    assert_eq!(list["personal"][0]["name"], "mine");
+    has(&project.ok(&["show", "mine"]), "my way");
+    has(&project.ok(&["validate", "mine"]), "mine.yaml — valid");
+    lacks(&project.ok(&["show", "p"]), "my way");
+    has(&project.refused(1, &["start", "mien"]), "Available: mine, p.");
+    project.refused(1, &["show", "mine", "--dir", "workflows"]);
+
+    let mut elsewhere = project.command(&["show", "mine"]);
+    let elsewhere = elsewhere.env("XDG_CONFIG_HOME", project.tmp()).spawn().unwrap();
+    has(&Reply::of(elsewhere).stderr, "not found");
+}
+
+#[test]
+fn personal_and_project_pipelines_call_each_other_and_resume_as_they_began() {
+    let project = Project::with("steps: [{ name: call, pipeline: part }]");
+    // As a folder of dotfiles is linked in.
+    project.shell("mkdir -p ~/dotfiles/pipeline/workflows; ln -s dotfiles ~/.config");
+    let personal = |name: &str, body: &str| {
+        project.write(format!("{PERSONAL}/{name}.yaml"), pipeline(name, body));
+    };
+    personal("part", "steps: [{ name: personal, prompt: A }]");
+    personal("mine", "steps: [{ name: x, pipeline: part }, { name: y, pipeline: ours }]");
+    project.write("workflows/ours.yaml", pipeline("ours", ONE_STEP));
+    assert_eq!(steps(&project.json(&["start", "p"])), ["call/personal"]);
+    assert_eq!(steps(&project.json(&["resume", "p", "--retry"])), ["call/personal"]);
+
+    project.write("workflows/part.yaml", pipeline("part", ONE_STEP));
+    assert_eq!(steps(&project.json(&["start", "p", "--new"])), ["call/a"]);
+    assert_eq!(steps(&project.json(&["start", "mine"])), ["x/personal"]);
+    assert_eq!(steps(&project.json(&["resume", "mine", "--skip"])), ["y/a"]);
+    project.remove_runs();
+    assert_eq!(steps(&project.json(&["resume", "mine", "--retry"])), ["y/a"]);
+}
+
+#[test]
+fn a_delete_that_is_confirmed_twice_spares_the_personal_namesake() {
+    let project = Project::with(ONE_STEP);
+    let personal = format!("{PERSONAL}/p.yaml");
+    project.write(&personal, pipeline("p", ONE_STEP));
+    project.install("pipeline-helper", &format!("exec '{HELPER}' \"$@\""));
+    let answer = || project.ok(&["delete", "p"]).split("ANSWER ").nth(1).unwrap().to_owned();
+    let first = answer();
+    project.shell(&format!("{first} {} || true", first.trim()));
+    assert_eq!(project.read("workflows/p.yaml"), "");
+    assert_ne!(project.read(&personal), "");
+
+    project.ok(&["start", "p"]);
+    project.shell(&answer());
+    assert_eq!(project.read(&personal), "");
+    assert_eq!(project.run_states(), ["cancelled"]);
+}
+
+#[test]
+fn skills_are_found_in_claude_codes_order() {
+    let project = Project::with("steps: [{ name: a, description: A, skill: tidy }]");
+    let files = [
+        "../claude/skills/tidy/SKILL.md",
+        ".claude/skills/tidy/SKILL.md",
+        "../claude/commands/tidy.md",
+        ".claude/commands/tidy.md",
+        ".agents/skills/tidy/SKILL.md",
+    ];
+    files.iter().for_each(|file| project.write(file, "Tidy up"));
+    project.write("../home/.claude/skills/tidy/SKILL.md", "Not in Claude Code's home");
+    for file in files {
+        let mut start = project.command(&["start", "p", "--new"]);
+        start.env("CLAUDE_CONFIG_DIR", project.root.with_file_name("claude"));
+        let reply = Reply::of(start.spawn().unwrap()).accepted();
+        has(&reply, &format!("{})", file.trim_start_matches("..")));
+        std::fs::remove_file(project.root.join(file)).unwrap();
+    }
+}
+
+#[test]
+fn a_plugin_may_be_one_skill_at_its_root() {
+    let project = Project::with("steps: [{ name: a, description: A, skill: 'kit:tidy' }]");
+    let plugins =
+        json!({ "plugins": { "kit@shop": [{ "installPath": project.home().join("kit") }] } });
+    project.write("../home/.claude/plugins/installed_plugins.json", plugins.to_string());
+    project.write("../home/kit/SKILL.md", "---\nname: tidy\n---\n");
+    has(&project.ok(&["start", "p"]), "kit/SKILL.md");
 }

@@ -221,3 +221,33 @@ fn a_new_run_retires_one_that_ended_with_failures_until_that_is_resumed() {
     project.ok(&["resume", run_of(&second), "--abort"]);
     assert_eq!(project.json(&["resume"])["runs"][0]["run"], first["run"]);
 }
+
+#[test]
+fn conversations_are_told_apart_by_their_ids_before_their_processes() {
+    let mut project = Project::with(THREE_PROMPTS);
+    let call = |project: &Project, id: &str, args: &[&str]| -> Value {
+        let mut command = project.command(&[args, &["--json"]].concat());
+        let reply = Reply::of(command.env("CLAUDE_CODE_SESSION_ID", id).spawn().unwrap());
+        serde_json::from_str(&reply.accepted()).unwrap()
+    };
+    let runs = ["one", "two"].map(|id| (id, call(&project, id, &["start", "p", "--new"])));
+    for ppid in [100, 200] {
+        project.ppid = ppid;
+        for (id, started) in &runs {
+            assert_eq!(call(&project, id, &["status"])["run"], started["run"]);
+        }
+        has(&project.refused(1, &["status"]), "Several runs");
+    }
+}
+
+#[test]
+fn what_a_run_starts_is_not_the_runs_own_conversation() {
+    let project = Project::with(THREE_PROMPTS);
+    let stop = format!("echo '{{\"session_id\":\"one\"}}' | '{HELPER}' hook stop; echo $? >> log");
+    project.write("stop", &stop);
+    project.write("workflows/q.yaml", pipeline("q", "steps: [{ name: a, run: sh stop }]"));
+    project.shell(&format!(
+        "export CLAUDE_CODE_SESSION_ID=one; '{HELPER}' start p; '{HELPER}' --exec start q; sh stop"
+    ));
+    assert_eq!(project.read("log"), "0\n2\n");
+}

@@ -1,0 +1,21 @@
+//! `list`.
+
+use super::Call;
+use super::response::CallResult;
+use crate::project::{Project, Templates};
+use crate::render::catalog::Overview;
+use crate::store::Runs;
+
+impl Call {
+    pub fn list(&self) -> CallResult {
+        let project = Project::around_here()?;
+        let catalog = self.catalog(&project);
+        let overview = Overview {
+            own: catalog.list(),
+            personal: catalog.next().map(|personal| personal.list()).unwrap_or_default(),
+            templates: Templates::of(&project).list(),
+            unfinished: Runs::of(&project).unfinished(),
+        };
+        Ok(overview.screen(self.format).into())
+    }
+}
