@@ -7,7 +7,7 @@ use super::folder::Folder;
 use super::journal_file::Lock;
 use super::replay::Replay;
 use super::summary::for_this_length;
-use crate::engine::{Ending, Event, RunStatus};
+use crate::engine::{Ending, Event, RunStatus, State};
 use crate::error::{Error, IoContext, Result};
 use crate::sys::files::sync_folder;
 use crate::sys::log::OrLog;
@@ -25,13 +25,13 @@ fn record(
     folder: &Folder,
     lock: &Lock,
     mut replay: Replay,
+    at: u64,
     choose: impl FnOnce(&RunSummary) -> Option<Event>,
 ) -> Result<RunSummary> {
     let summary = RunSummary::with_liveness(folder, &replay.state);
     if !summary.is_finished()
         && let Some(event) = choose(&summary)
     {
-        let at = now();
         replay.state.apply(&event, at);
         lock.append(&mut replay.position, at, &[event])?;
     }
@@ -44,17 +44,30 @@ fn record(
 pub(super) fn retire(folder: &Folder, is_superseded: impl Fn(&RunSummary) -> bool) -> Result<()> {
     let (lock, mut replay) = (Lock::of(folder, true)?, Replay::default());
     replay.catch_up(folder, &lock)?;
-    record(folder, &lock, replay, |summary| is_superseded(summary).then_some(Event::Retired))?;
+    record(folder, &lock, replay, now(), |summary| {
+        is_superseded(summary).then_some(Event::Retired)
+    })?;
     Ok(())
 }
 
 /// Cancels a run, or retires one that has ended. A journal that cannot be read is left as it is.
 pub(super) fn give_up(folder: &Folder, lock: &Lock) -> Result<RunSummary> {
+    give_up_at(folder, lock, |_| now())
+}
+
+fn give_up_at(folder: &Folder, lock: &Lock, time: fn(&State) -> u64) -> Result<RunSummary> {
     let mut replay = Replay::whole();
     match replay.catch_up(folder, lock) {
-        Ok(()) => record(folder, lock, replay, |summary| {
-            Some(if summary.has_ended() { Event::Retired } else { Event::Ended(Ending::Cancelled) })
-        }),
+        Ok(()) => {
+            let at = time(&replay.state);
+            record(folder, lock, replay, at, |summary| {
+                Some(if summary.has_ended() {
+                    Event::Retired
+                } else {
+                    Event::Ended(Ending::Cancelled)
+                })
+            })
+        }
         Err(why @ (Error::Damaged { .. } | Error::NewerFormat { .. })) => {
             File::create(folder.path.join(GIVEN_UP))
                 .and_then(|_| sync_folder(&folder.path))
@@ -77,7 +90,9 @@ pub(super) fn carry_over(folder: &Folder) -> Option<RunSummary> {
         if !is_marked() {
             return None;
         }
-        if let Some(summary) = give_up(folder, &lock).or_log("migrate a run") {
+        // At the time of its last change, so that it keeps its place in the history.
+        let given_up = give_up_at(folder, &lock, |state| state.updated_at);
+        if let Some(summary) = given_up.or_log("migrate a run") {
             return Some(summary);
         }
     }
