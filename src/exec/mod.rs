@@ -3,16 +3,19 @@
 mod capture;
 mod pool;
 mod process;
+mod start;
 
 use std::fs::File;
+use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::LazyLock;
 
-pub use pool::{Pool, allow_many_files};
+pub use pool::Pool;
 
 use crate::engine::{Address, Blob, Store};
 use crate::secrets::Secrets;
+pub use crate::sys::spawn::allow_many_files;
 
 /// The secrets in this process's environment.
 pub fn secrets() -> &'static Secrets {
@@ -42,14 +45,28 @@ pub struct Launch {
     pub delay_ms: u64,
     /// A later step or an expression reads its stdout.
     pub is_read: bool,
-    /// What it leaves in the background is ended even when it exits by itself.
+    /// What it leaves in the background is ended even when it succeeds.
     pub ends_children: bool,
 }
 
 /// Where a run's processes work, and where their output goes.
 pub struct Workplace {
     pub root: PathBuf,
-    pub store: Rc<dyn Store>,
+    pub store: Rc<dyn Outputs>,
+}
+
+/// An output that is being written.
+pub struct OutputFile {
+    pub id: u64,
+    pub file: File,
+}
+
+/// A store that takes an output as it comes, so that a large one is written once.
+pub trait Outputs: Store {
+    fn begin_output(&self) -> io::Result<OutputFile>;
+    /// Returns once the bytes would survive a crash.
+    fn keep_output(&self, output: OutputFile) -> io::Result<Blob>;
+    fn discard_output(&self, output: OutputFile);
 }
 
 /// Shows other calls that a process is alive.

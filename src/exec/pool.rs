@@ -1,33 +1,19 @@
 //! The processes that one call has running, watched from one thread.
 
+use std::cell::LazyCell;
 use std::io;
-use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-
+use super::capture::Capture;
 use super::process::Process;
-use super::{Launch, Witness, Workplace};
+use super::{Launch, Witness, Workplace, allow_many_files};
 use crate::engine::{Address, Blob, Exit, JobResult};
+use crate::sys::family::Census;
 use crate::sys::signals::Signals;
 
 /// The most that a pipe can hold, so that one read empties it.
 const BUFFER_BYTES: usize = 1 << 20;
-/// Enough for the pipes, outputs and claims of over a thousand processes, and no more than macOS grants.
-const OPEN_FILES: u64 = 10_240;
-
-/// Raises the limit on open files, and returns it as the user had it.
-pub fn allow_many_files() -> Rlimit {
-    static USERS: std::sync::LazyLock<Rlimit> = std::sync::LazyLock::new(|| {
-        let users = getrlimit(Resource::Nofile);
-        let wanted = users.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
-        let current = users.current.map(|current| current.max(wanted));
-        let _ = setrlimit(Resource::Nofile, Rlimit { current, ..users });
-        users
-    });
-    *USERS
-}
 
 struct Delayed {
     launch: Launch,
@@ -46,25 +32,16 @@ pub struct Pool {
     pub processes: Vec<Process>,
     delayed: Vec<Delayed>,
     unstarted: Vec<(u32, JobResult)>,
-    /// Set up with the first process, since most calls start none.
+    /// Set up with the first launch, since most calls have none.
     signals: Option<Signals>,
     buffer: Vec<u8>,
-    /// The limit as the user had it, which commands get back.
-    open_files: Rlimit,
 }
 
 impl Pool {
     pub fn new(place: Workplace) -> Self {
-        let open_files = allow_many_files();
-        Self {
-            open_files,
-            place,
-            processes: Vec::new(),
-            delayed: Vec::new(),
-            unstarted: Vec::new(),
-            signals: None,
-            buffer: Vec::new(),
-        }
+        allow_many_files();
+        let (processes, delayed, unstarted, signals, buffer) = Default::default();
+        Self { place, processes, delayed, unstarted, signals, buffer }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -81,10 +58,13 @@ impl Pool {
     }
 
     pub fn start(&mut self, launch: Launch, claim: Option<Rc<dyn Witness>>) {
-        if launch.delay_ms > 0 && self.signals().is_ok() {
-            self.delayed.push(Delayed { launch, claim, since: Instant::now() });
-        } else {
-            self.start_now(&launch, claim.as_deref());
+        match self.signals().map(Signals::is_told_to_stop) {
+            Err(why) => self.end_unstarted(launch.ticket, Exit::NotStarted(why.to_string())),
+            Ok(_) if launch.delay_ms > 0 => {
+                self.delayed.push(Delayed { launch, claim, since: Instant::now() });
+            }
+            Ok(true) => self.end_unstarted(launch.ticket, Exit::Interrupted),
+            Ok(false) => self.start_now(&launch, claim.as_deref()),
         }
     }
 
@@ -95,10 +75,20 @@ impl Pool {
         }
     }
 
-    fn end_unstarted(&mut self, ticket: u32, exit: Exit) {
-        let nothing = || Blob::Text(String::new());
-        let result = JobResult { exit, stdout: nothing(), stderr: nothing(), is_cut: false };
-        self.unstarted.push((ticket, result));
+    /// Waits until something happens or `longest` has passed, and returns the launches that ended.
+    /// `on_output` gets a ticket, its address, 0 for stdout or 1 for stderr, and the bytes with
+    /// their secrets masked; none at the stream's end.
+    pub fn wait(
+        &mut self,
+        longest: Duration,
+        on_output: impl FnMut(u32, &Address, usize, &[u8]),
+    ) -> Vec<(u32, JobResult)> {
+        self.start_due();
+        if !self.unstarted.is_empty() {
+            return std::mem::take(&mut self.unstarted);
+        }
+        self.pump(longest, on_output);
+        self.collect(self.is_told_to_stop())
     }
 
     fn start_due(&mut self) {
@@ -111,32 +101,22 @@ impl Pool {
         }
     }
 
-    fn start_now(&mut self, job: &Launch, claim: Option<&dyn Witness>) {
-        let not_started = |why: io::Error| Exit::NotStarted(why.to_string());
-        let started = match self.signals().map(Signals::is_told_to_stop) {
-            Ok(false) => {
-                Process::start(job, &self.place, claim, self.open_files).map_err(not_started)
-            }
-            Ok(true) => Err(Exit::Interrupted),
-            Err(why) => Err(not_started(why)),
-        };
-        match started {
+    fn start_now(&mut self, launch: &Launch, claim: Option<&dyn Witness>) {
+        match Process::start(launch, &self.place, claim) {
             Ok(process) => self.processes.push(process),
-            Err(exit) => self.end_unstarted(job.ticket, exit),
+            Err(why) => self.end_unstarted(launch.ticket, Exit::NotStarted(why.to_string())),
         }
     }
 
-    /// Waits until something happens or `longest` has passed, and returns the jobs that ended.
-    /// `on_output` gets a ticket, its address, 0 for stdout or 1 for stderr, and the bytes; none at the stream's end.
-    pub fn wait(
-        &mut self,
-        longest: Duration,
-        mut on_output: impl FnMut(u32, &Address, usize, &[u8]),
-    ) -> Vec<(u32, JobResult)> {
-        self.start_due();
-        let Some(signals) = self.signals.as_ref().filter(|_| self.unstarted.is_empty()) else {
-            return std::mem::take(&mut self.unstarted);
-        };
+    fn end_unstarted(&mut self, ticket: u32, exit: Exit) {
+        let nothing = || Blob::Text(String::new());
+        let result = JobResult { exit, stdout: nothing(), stderr: nothing(), is_cut: false };
+        self.unstarted.push((ticket, result));
+    }
+
+    /// Waits for output, a signal or the next deadline, and takes the output.
+    fn pump(&mut self, longest: Duration, mut on_output: impl FnMut(u32, &Address, usize, &[u8])) {
+        let Some(signals) = &self.signals else { return };
         if self.buffer.is_empty() {
             self.buffer = vec![0; BUFFER_BYTES];
         }
@@ -145,36 +125,37 @@ impl Pool {
             .map(|at| at.saturating_duration_since(Instant::now()))
             .chain(self.delayed.iter().map(Delayed::remaining))
             .fold(longest, Duration::min);
-        let pipes = self
-            .processes
-            .iter()
-            .flat_map(|process| &process.streams)
-            .filter_map(|stream| stream.pipe.as_ref());
-        let mut ready =
-            signals.wait(&pipes.map(AsFd::as_fd).collect::<Vec<_>>(), longest).into_iter();
+        let streams = self.processes.iter().flat_map(|process| &process.streams);
+        let pipes: Vec<_> = streams.filter_map(Capture::pipe).collect();
+        let mut ready = signals.wait(&pipes, longest).into_iter();
         for process in &mut self.processes {
             for (index, stream) in process.streams.iter_mut().enumerate() {
-                if stream.pipe.is_some() && ready.next() == Some(true) {
-                    on_output(
-                        process.ticket,
-                        &process.at,
-                        index,
-                        stream.pump(&self.place, &mut self.buffer),
-                    );
+                if stream.pipe().is_some() && ready.next() == Some(true) {
+                    let show = |bytes: &[u8]| on_output(process.ticket, &process.at, index, bytes);
+                    stream.pump(&*self.place.store, &mut self.buffer, show);
                 }
             }
         }
-        let must_stop = signals.is_told_to_stop();
-        let over = self.processes.extract_if(.., |process| process.is_over(must_stop));
-        over.map(|process| (process.ticket, process.finish(&self.place))).collect()
+    }
+
+    fn collect(&mut self, must_stop: bool) -> Vec<(u32, JobResult)> {
+        // All exits are noted before the census, so that it shows every child of those that exited.
+        self.processes.iter_mut().for_each(Process::note_exit);
+        let census: LazyCell<Census> = LazyCell::new(Census::take);
+        self.processes.iter_mut().for_each(|process| process.advance(must_stop, &census));
+        let over = self.processes.extract_if(.., |process| process.is_over());
+        over.map(|process| (process.ticket, process.finish(&*self.place.store))).collect()
     }
 }
 
 impl Drop for Pool {
     /// No command may go on once its result can no longer be recorded.
     fn drop(&mut self) {
-        for process in self.processes.drain(..) {
-            process.finish(&self.place);
+        self.delayed.clear();
+        self.collect(true);
+        while !self.processes.is_empty() {
+            self.pump(Duration::from_secs(1), |_, _, _, _| {});
+            self.collect(true);
         }
     }
 }

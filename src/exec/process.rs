@@ -1,167 +1,177 @@
-//! One command, from its start to the end of its process group.
+//! One command, from its start to the end of all that it started.
 
-use std::fs::File;
-use std::io::{self, Seek};
-use std::os::fd::{AsRawFd, BorrowedFd};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::cell::LazyCell;
+use std::io;
 use std::time::{Duration, Instant};
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Resource, Rlimit, Signal, kill_process_group, setrlimit, setsid};
-
 use super::capture::Capture;
-use super::{Launch, Witness, Workplace};
-use crate::engine::{Address, Blob, Exit, JobResult};
-use crate::sys::programs::find_program;
+use super::start::start_shell;
+use super::{Launch, Outputs, Witness, Workplace};
+use crate::engine::{Address, Exit, JobResult};
+use crate::sys::family::{Census, Family, Mark};
+use crate::sys::log::log;
+use crate::sys::spawn::{Child, Death};
 
-/// From SIGTERM to SIGKILL.
-const GRACE: Duration = Duration::from_secs(2);
 /// How long output may trail the shell's exit before its writer is taken for a server.
 const LINGER: Duration = Duration::from_millis(250);
-
-static BASH: LazyLock<Option<PathBuf>> = LazyLock::new(|| find_program("bash"));
+/// The same, for a stdout that something will read.
+const LINGER_IF_READ: Duration = Duration::from_secs(2);
+/// From SIGTERM to SIGKILL.
+const GRACE: Duration = Duration::from_secs(2);
+/// From SIGTERM to giving up on a process that cannot be killed, such as another user's.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// Between two looks for survivors. Only our own children tell us of their end.
+const PAUSE: Duration = Duration::from_millis(25);
 
 pub struct Process {
     pub ticket: u32,
     pub at: Address,
     pub started: Instant,
-    pub streams: [Capture; 2],
-    child: Child,
+    pub(super) streams: [Capture; 2],
+    shell: Child,
+    family: Family,
     timeout_ms: Option<u64>,
+    is_read: bool,
+    ends_children: bool,
     life: Life,
+    /// An interruption, until something else is known.
+    exit: Exit,
+    is_cut: bool,
 }
 
+#[derive(Clone, Copy)]
 enum Life {
     Running,
-    Exited { exit: Exit, until: Instant },
-    Stopping { exit: Exit, until: Instant },
-}
-
-fn stdin(place: &Workplace, blobs: &[Blob]) -> io::Result<Stdio> {
-    Ok(match blobs {
-        [] => Stdio::null(),
-        [blob @ Blob::File { .. }] => File::open(place.store.path(blob))?.into(),
-        _ => {
-            let mut joined = tempfile::tempfile()?;
-            for blob in blobs {
-                io::copy(&mut blob.reader(&*place.store, 0)?, &mut joined)?;
-            }
-            joined.rewind()?;
-            joined.into()
-        }
-    })
+    /// The shell has exited, and output may still be on its way.
+    Trailing { since: Instant },
+    /// All that it started has been asked to end.
+    Stopping { since: Instant, next_look: Instant },
+    /// Nothing of it is left but what is in the pipes.
+    Draining { since: Instant },
+    Over,
 }
 
 impl Process {
-    pub fn start(
-        job: &Launch,
+    pub(super) fn start(
+        launch: &Launch,
         place: &Workplace,
         claim: Option<&dyn Witness>,
-        open_files: Rlimit,
     ) -> io::Result<Self> {
-        let ((stdout, stdout_writer), (stderr, stderr_writer)) = (io::pipe()?, io::pipe()?);
-        let mut shell = Command::new(BASH.as_deref().unwrap_or("sh".as_ref()));
-        shell.args(if BASH.is_some() { &["-eo", "pipefail"][..] } else { &["-e"] }).args([
-            "-c",
-            "--",
-            &job.command,
-        ]);
-        if BASH.is_some() {
-            shell.arg0("bash");
-        }
-        let folder = place.root.join(job.folder.as_deref().unwrap_or(""));
-        if let Some(name) = &job.folder
-            && !folder.is_dir()
-        {
-            return Err(io::Error::other(format!("there is no folder `{name}` in the project")));
-        }
-        shell.current_dir(folder).env_remove("PIPELINE_LAUNCHER").env_remove("ITEM");
-        for name in &job.unset {
-            shell.env_remove(name);
-        }
-        shell.envs(job.env.iter().map(|(name, value)| (name, value)));
-        shell.stdin(stdin(place, &job.stdin)?).stdout(stdout_writer).stderr(stderr_writer);
-        let inherited: Vec<_> =
-            claim.iter().flat_map(|claim| claim.files()).map(AsRawFd::as_raw_fd).collect();
-        // SAFETY: these calls are async-signal-safe, and `claim` keeps the descriptors open.
-        unsafe {
-            // A session of its own is a process group of its own, with no terminal to wait on.
-            shell.pre_exec(move || {
-                setsid()?;
-                setrlimit(Resource::Nofile, open_files)?;
-                Ok(inherited.iter().try_for_each(|fd| {
-                    fcntl_setfd(BorrowedFd::borrow_raw(*fd), FdFlags::empty())
-                })?)
-            });
-        }
-        let child = shell.spawn()?;
-        claim.inspect(|claim| claim.note_process(child.id()));
+        let mark = Mark::random();
+        let (shell, [stdout, stderr]) = start_shell(launch, place, claim, mark)?;
+        let secrets = super::secrets().with_variables(launch.env.iter().map(|(n, v)| (n, v)));
         Ok(Self {
-            ticket: job.ticket,
-            at: job.at.clone(),
+            ticket: launch.ticket,
+            at: launch.at.clone(),
             started: Instant::now(),
-            streams: [stdout, stderr].map(Capture::of),
-            child,
-            timeout_ms: job.timeout_ms,
+            streams: [
+                Capture::new(stdout, &secrets, launch.is_read),
+                Capture::new(stderr, &secrets, false),
+            ],
+            family: Family::new(shell.id(), mark),
+            shell,
+            timeout_ms: launch.timeout_ms,
+            is_read: launch.is_read,
+            ends_children: launch.ends_children,
             life: Life::Running,
+            exit: Exit::Interrupted,
+            is_cut: false,
         })
     }
 
-    fn signal(&self, signal: Signal) {
-        let _ = kill_process_group(Pid::from_child(&self.child), signal);
-    }
-
-    fn stop(&mut self, exit: Exit) {
-        self.signal(Signal::TERM);
-        self.life = Life::Stopping { exit, until: Instant::now() + GRACE };
-    }
-
     /// When it next needs a look, if nothing else happens.
-    pub fn deadline(&self) -> Option<Instant> {
+    pub(super) fn deadline(&self) -> Option<Instant> {
         match self.life {
             Life::Running => self.started.checked_add(Duration::from_millis(self.timeout_ms?)),
-            Life::Exited { until, .. } | Life::Stopping { until, .. } => Some(until),
+            Life::Trailing { since } if self.is_read && self.is_stdout_open() => {
+                Some(since + LINGER_IF_READ)
+            }
+            Life::Trailing { since } | Life::Draining { since } => Some(since + LINGER),
+            Life::Stopping { next_look, .. } => Some(next_look),
+            Life::Over => None,
         }
     }
 
-    /// Moves it on a life where that is due.
-    pub fn is_over(&mut self, must_stop: bool) -> bool {
-        let status = self.child.try_wait().ok().flatten();
-        let is_late = self.deadline().is_some_and(|deadline| deadline <= Instant::now());
-        match (&self.life, status) {
-            (Life::Running, Some(status)) => {
-                let exit =
-                    status.code().map_or(Exit::Signal(status.signal().unwrap_or(0)), Exit::Status);
-                self.life = Life::Exited { exit, until: Instant::now() + LINGER };
-            }
-            (Life::Running, None) if must_stop => self.stop(Exit::Interrupted),
-            (Life::Running, None) if is_late => {
-                self.stop(Exit::TimedOut { ms: self.timeout_ms.unwrap_or(0) })
-            }
-            (_, _) if is_late => return true,
-            _ => {}
+    fn is_stdout_open(&self) -> bool {
+        self.streams[0].pipe().is_some()
+    }
+
+    pub(super) fn is_over(&self) -> bool {
+        matches!(self.life, Life::Over)
+    }
+
+    pub(super) fn note_exit(&mut self) {
+        if let Life::Running = self.life
+            && let Some(death) = self.shell.death()
+        {
+            self.exit = match death {
+                Death::Status(status) => Exit::Status(status),
+                Death::Signal(signal) => Exit::Signal(signal),
+            };
+            self.life = Life::Trailing { since: Instant::now() };
         }
-        status.is_some() && self.streams.iter().all(|stream| stream.pipe.is_none())
     }
 
-    pub fn finish(mut self, place: &Workplace) -> JobResult {
-        let exit = match std::mem::replace(&mut self.life, Life::Running) {
-            Life::Exited { exit, .. } => exit,
-            Life::Stopping { exit, .. } => self.kill(exit),
-            Life::Running => self.kill(Exit::Interrupted),
-        };
-        let is_cut = self.streams[0].pipe.is_some();
-        let [stdout, stderr] = self.streams.map(|stream| stream.finish(place));
-        JobResult { exit, stdout, stderr, is_cut }
+    /// Moves it on as far as is due.
+    pub(super) fn advance(&mut self, must_stop: bool, census: &LazyCell<Census>) {
+        while let Some(next) = self.next_life(must_stop, census) {
+            self.life = next;
+        }
     }
 
-    fn kill(&mut self, exit: Exit) -> Exit {
-        self.signal(Signal::KILL);
-        let _ = self.child.wait();
-        self.streams.iter_mut().for_each(|stream| stream.pipe = None);
-        exit
+    fn next_life(&mut self, must_stop: bool, census: &LazyCell<Census>) -> Option<Life> {
+        let now = Instant::now();
+        let is_due = self.deadline().is_some_and(|deadline| deadline <= now);
+        let is_silent = self.streams.iter().all(|stream| stream.pipe().is_none());
+        match self.life {
+            Life::Running if must_stop => Some(self.stop(census)),
+            Life::Running if is_due => {
+                self.exit = Exit::TimedOut { ms: self.timeout_ms? };
+                Some(self.stop(census))
+            }
+            Life::Trailing { .. } if is_due || is_silent => {
+                self.is_cut = self.is_stdout_open();
+                // What a failed command leaves behind would run beside its retry.
+                let may_leave_children = self.exit == Exit::Status(0) && !self.ends_children;
+                Some(if may_leave_children { Life::Over } else { self.stop(census) })
+            }
+            Life::Stopping { since, .. } if is_due => Some(self.look_for_survivors(since, census)),
+            Life::Draining { .. } if is_due || is_silent => Some(Life::Over),
+            _ => None,
+        }
+    }
+
+    fn stop(&mut self, census: &Census) -> Life {
+        self.family.update(census);
+        self.family.ask_to_end();
+        self.after_census(Instant::now())
+    }
+
+    fn look_for_survivors(&mut self, since: Instant, census: &Census) -> Life {
+        self.family.update(census);
+        if since.elapsed() >= GRACE {
+            self.family.kill();
+        }
+        self.after_census(since)
+    }
+
+    fn after_census(&mut self, since: Instant) -> Life {
+        let (now, survivors) = (Instant::now(), self.family.ids());
+        if survivors.is_empty() && self.shell.death().is_some() {
+            self.family.kill();
+            Life::Draining { since: now }
+        } else if since.elapsed() >= PATIENCE {
+            log(format_args!("could not end the processes {survivors:?} of {}", self.at));
+            // An interruption halts the run, where a failure could be retried at once.
+            self.exit = Exit::Interrupted;
+            Life::Over
+        } else {
+            Life::Stopping { since, next_look: now + PAUSE }
+        }
+    }
+
+    pub(super) fn finish(self, store: &dyn Outputs) -> JobResult {
+        let [stdout, stderr] = self.streams.map(|stream| stream.finish(store));
+        JobResult { exit: self.exit, stdout, stderr, is_cut: self.is_cut }
     }
 }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use super::{runs_folder, signpost};
 use crate::engine::{Blob, Store};
 use crate::error::{IoContext, Result};
+use crate::exec::{OutputFile, Outputs};
 use crate::project::Project;
 use crate::sys::files::{self, create_private_folder, open_in_place, replace, sync_folder};
 use crate::sys::log::OrLog;
@@ -112,6 +113,31 @@ impl Folder {
     }
 }
 
+impl Outputs for Folder {
+    fn begin_output(&self) -> io::Result<OutputFile> {
+        let id = fastrand::u64(..1 << 48);
+        Ok(OutputFile { id, file: self.write_in(|| File::create_new(self.output_path(id)))? })
+    }
+
+    fn keep_output(&self, output: OutputFile) -> io::Result<Blob> {
+        let path = self.output_path(output.id);
+        let keep = || {
+            if path.exists() {
+                files::sync(&output.file)?;
+                sync_folder(&self.path.join(OUTPUTS))?;
+            } else {
+                self.put_back(path.clone(), &output.file)?;
+            }
+            Ok(Blob::File { id: output.id, size: output.file.metadata()?.len() })
+        };
+        keep().inspect_err(|_| self.discard_output(output))
+    }
+
+    fn discard_output(&self, output: OutputFile) {
+        files::remove(&self.output_path(output.id)).or_log("remove a part of an output");
+    }
+}
+
 impl Store for Folder {
     fn read(&self, id: u64, size: u64, from: u64) -> io::Result<Box<dyn Read>> {
         let mut file = open_in_place(&self.output_path(id), false)?;
@@ -123,22 +149,19 @@ impl Store for Folder {
     }
 
     fn write(&self, fill: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>) -> Result<Blob> {
-        let id = fastrand::u64(..1 << 48);
-        let path = self.output_path(id);
-        let file = self.write_in(|| File::create_new(&path)).doing("write in", &self.path)?;
+        let output = self.begin_output().doing("write in", &self.path)?;
         let mut write = || {
-            let mut writer = BufWriter::new(&file);
+            let mut writer = BufWriter::new(&output.file);
             fill(&mut writer)?;
-            writer.flush()?;
-            files::sync(&file)?;
-            sync_folder(&self.path.join(OUTPUTS))?;
-            Ok(Blob::File { id, size: file.metadata()?.len() })
+            writer.flush()
         };
-        let written = write();
-        if written.is_err() {
-            files::remove(&path).or_log("remove a part of an output");
+        match write() {
+            Ok(()) => self.keep_output(output).doing("write in", &self.path),
+            Err(error) => {
+                self.discard_output(output);
+                Err(error).doing("write in", &self.path)
+            }
         }
-        written.doing("write in", &self.path)
     }
 
     fn path(&self, blob: &Blob) -> String {

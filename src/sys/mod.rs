@@ -1,10 +1,12 @@
 //! The only place for Unix calls, and the clock.
 
 pub mod ancestry;
+pub mod family;
 pub mod files;
 pub mod log;
 pub mod programs;
 pub mod signals;
+pub mod spawn;
 pub mod stat;
 
 /// Milliseconds since 1970.

@@ -1,14 +1,17 @@
 //! Signals as something to poll for.
 
 use std::io::{self, Read};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use super::log::{OrLog, log};
 
 pub struct Signals {
     wake: UnixStream,
@@ -43,14 +46,17 @@ impl Signals {
     }
 
     /// Waits for a signal or for input, and says which of `sources` can be read.
-    pub fn wait(&self, sources: &[BorrowedFd], longest: Duration) -> Vec<bool> {
-        let all = sources.iter().copied().chain([self.wake.as_fd()]);
+    pub fn wait(&self, sources: &[impl AsFd], longest: Duration) -> Vec<bool> {
+        let all = sources.iter().map(AsFd::as_fd).chain([self.wake.as_fd()]);
         let mut polled: Vec<_> =
             all.map(|source| PollFd::from_borrowed_fd(source, PollFlags::IN)).collect();
-        let _ = poll(&mut polled, Timespec::try_from(longest).ok().as_ref());
+        match poll(&mut polled, Timespec::try_from(longest).ok().as_ref()) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(why) => log(format_args!("could not wait for output: {why}")),
+        }
         let mut ready: Vec<_> = polled.iter().map(|source| !source.revents().is_empty()).collect();
         if ready.pop() == Some(true) {
-            let _ = (&self.wake).read(&mut [0; 256]);
+            (&self.wake).read(&mut [0; 256]).or_log("take a signal");
         }
         ready
     }
