@@ -16,6 +16,7 @@ pub mod engine;
 pub mod definition;
 
 pub mod expr;
+pub mod shell;
 pub mod yaml;
 
 pub mod error;

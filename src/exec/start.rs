@@ -9,7 +9,9 @@ use std::sync::LazyLock;
 
 use super::{Launch, Witness, Workplace};
 use crate::engine::Blob;
+use crate::shell::mend;
 use crate::sys::family::{MARKS_VARIABLE, Mark};
+use crate::sys::log::log;
 use crate::sys::programs::find_program;
 use crate::sys::spawn::{Child, Program};
 use crate::text::brief;
@@ -66,10 +68,16 @@ pub fn start_shell(
         Some(bash) => (bash, &["bash", "-eo", "pipefail"]),
         None => ("/bin/sh".as_ref(), &["sh", "-e"]),
     };
+    let mended = mend(&launch.command, &launch.env);
+    if mended.text != launch.command {
+        log(format_args!("{} runs as: {}", launch.at, super::secrets().mask(&mended.text)));
+    }
+    let mut env = environment(launch, mark);
+    env.extend(mended.env.into_iter().map(|(name, value)| (name.into(), value.into())));
     let shell = Program {
         file,
-        args: &[options, &["-c", "--", &launch.command]].concat(),
-        env: environment(launch, mark).into_iter().collect(),
+        args: &[options, &["-c", "--", &mended.text]].concat(),
+        env: env.into_iter().collect(),
         folder: &folder(launch, &place.root)?,
         stdin: stdin(place, &launch.stdin)?,
         stdout: stdout_writer,

@@ -1,0 +1,114 @@
+//! What well-known commands do with their input and mean by their status.
+
+use super::{Command, Form, Pipe, Word};
+
+const GREPS: [&str; 5] = ["grep", "egrep", "fgrep", "zgrep", "rg"];
+/// Their status is an answer, and a no is not a fault.
+const QUESTIONS: &str = "test [ true false command type hash which cmp diff pgrep kill getent id \
+    read shift let expr grep egrep fgrep zgrep rg";
+
+fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
+impl<'t> Command<'t> {
+    pub fn words(&self) -> &[Word<'t>] {
+        match &self.form {
+            Form::Simple(words) => words,
+            _ => &[],
+        }
+    }
+
+    /// The program's name, without its folder.
+    pub fn program(&self) -> &'t str {
+        self.words().first().and_then(|word| word.text.rsplit('/').next()).unwrap_or_default()
+    }
+
+    fn args(&self) -> impl Iterator<Item = &'t str> {
+        self.words().iter().skip(1).map(|word| word.text)
+    }
+
+    fn has_arg(&self, args: &str) -> bool {
+        self.args().any(|arg| is_among(arg.split('=').next().unwrap_or(arg), args))
+    }
+
+    /// Whether it has one of these short options, alone or in a cluster such as `-qi`.
+    fn has_letter(&self, letters: &[char]) -> bool {
+        self.args().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
+    }
+
+    fn is_quiet(&self) -> bool {
+        self.has_letter(&['q']) || self.has_arg("--quiet --silent")
+    }
+
+    /// Whether it may succeed before it has read all its input. A wrong yes does no harm.
+    pub fn may_stop_reading(&self) -> bool {
+        match self.program() {
+            "head" | "read" => true,
+            "sed" => self.args().any(|arg| arg.contains(['q', 'Q'])),
+            "awk" | "gawk" => self.args().any(|arg| arg.contains("exit")),
+            program if GREPS.contains(&program) => {
+                self.is_quiet()
+                    || self.is_silenced
+                    || self.has_letter(&['m', 'l', 'L'])
+                    || self.has_arg("--max-count --files-with-matches --files-without-match")
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether it writes until its reader goes away.
+    pub fn is_endless(&self) -> bool {
+        if let Form::Block { conditions, repeats: true, .. } = &self.form {
+            return conditions.iter().flatten().any(|test| test.pipes[0].is_no_op());
+        }
+        let shows_a_log = self.words().iter().any(|word| is_among(word.text, "tail logs journalctl"));
+        let follows = self.has_letter(&['f', 'F']) || self.has_arg("--follow");
+        let is_time_limited = self.program() == "timeout";
+        self.program() == "yes"
+            || (shows_a_log && follows && !is_time_limited)
+            || (is_among(self.program(), "cat tr base64 strings") && self.reads_a_device)
+    }
+}
+
+impl Pipe<'_> {
+    pub fn last(&self) -> &Command<'_> {
+        &self.commands[self.commands.len() - 1]
+    }
+
+    pub fn is_no_op(&self) -> bool {
+        is_among(self.last().program(), "true :")
+    }
+
+    /// Whether `-e` overlooks its failure: always after `!`, and under bash 3.2 in `[[ ]]` and `(( ))`.
+    pub fn fails_unseen(&self) -> bool {
+        self.is_negated || matches!(self.last().form, Form::Test)
+    }
+
+    /// Whether it has no use but its status.
+    pub fn is_check(&self) -> bool {
+        let last = self.last();
+        self.fails_unseen()
+            || is_among(last.program(), "test [")
+            || (GREPS.contains(&last.program()) && last.is_quiet())
+    }
+
+    /// Whether, before `&&`, it reads as an `if`.
+    pub fn is_question(&self) -> bool {
+        let last = self.last();
+        let is_plain = matches!(last.form, Form::Simple(_)) && !last.program().contains('$');
+        !is_plain
+            || self.is_negated
+            || last.is_silenced
+            || last.is_quiet()
+            || last.has_arg("--exit-code --is-ancestor")
+            || is_among(last.program(), QUESTIONS)
+    }
+
+    /// Whether, after `&&`, it makes an `if` of what comes before.
+    pub fn is_reaction(&self) -> bool {
+        let last = self.last();
+        !matches!(last.form, Form::Simple(_))
+            || is_among(last.program(), "exit return break continue false")
+    }
+}
