@@ -129,9 +129,11 @@ impl Bench {
     /// The sleepers of a ticket that are alive.
     fn sleepers(&self, ticket: u32) -> Vec<u32> {
         let files = fs::read_dir(self.root.path()).unwrap().map(Result::unwrap);
-        let files =
-            files.filter(|file| file.file_name().to_str().unwrap().starts_with(&format!("id-{ticket}-")));
-        let ids = files.filter_map(|file| fs::read_to_string(file.path()).unwrap().trim().parse().ok());
+        let files = files.filter(|file| {
+            file.file_name().to_str().unwrap().starts_with(&format!("id-{ticket}-"))
+        });
+        let ids =
+            files.filter_map(|file| fs::read_to_string(file.path()).unwrap().trim().parse().ok());
         ids.filter(|id| birth(*id).is_some()).collect()
     }
 }

@@ -43,11 +43,18 @@ pub struct Process {
 enum Life {
     Running,
     /// The shell has exited, and output may still be on its way.
-    Trailing { since: Instant },
+    Trailing {
+        since: Instant,
+    },
     /// All that it started has been asked to end.
-    Stopping { since: Instant, next_look: Instant },
+    Stopping {
+        since: Instant,
+        next_look: Instant,
+    },
     /// Nothing of it is left but what is in the pipes.
-    Draining { since: Instant },
+    Draining {
+        since: Instant,
+    },
     Over,
 }
 

@@ -34,7 +34,8 @@ impl<'t> Command<'t> {
 
     /// Whether it has one of these short options, alone or in a cluster such as `-qi`.
     fn has_letter(&self, letters: &[char]) -> bool {
-        self.args().any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
+        self.args()
+            .any(|arg| arg.starts_with('-') && !arg.starts_with("--") && arg.contains(letters))
     }
 
     fn is_quiet(&self) -> bool {
@@ -62,7 +63,8 @@ impl<'t> Command<'t> {
         if let Form::Block { conditions, repeats: true, .. } = &self.form {
             return conditions.iter().flatten().any(|test| test.pipes[0].is_no_op());
         }
-        let shows_a_log = self.words().iter().any(|word| is_among(word.text, "tail logs journalctl"));
+        let shows_a_log =
+            self.words().iter().any(|word| is_among(word.text, "tail logs journalctl"));
         let follows = self.has_letter(&['f', 'F']) || self.has_arg("--follow");
         let is_time_limited = self.program() == "timeout";
         self.program() == "yes"

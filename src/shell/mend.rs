@@ -116,7 +116,8 @@ impl<'t> Mender<'t> {
             }
             let is_tested = place.is_tested || pipe.is_negated || pipe.join.is_some();
             let is_excused = place.is_excused
-                || (pipe.join == Some(Join::Or) && pipes.get(index + 1).is_some_and(Pipe::is_no_op));
+                || (pipe.join == Some(Join::Or)
+                    && pipes.get(index + 1).is_some_and(Pipe::is_no_op));
             self.pipe(pipe, Place { is_tested, is_excused, ..place });
             if guarded_from.is_some() && pipe.join.is_none() {
                 self.insertions.push((pipe.span.end, GUARD[1]));
@@ -151,12 +152,16 @@ impl<'t> Mender<'t> {
             Form::Simple(_) => self.evaluation(command),
             Form::Test => {}
             Form::Assignment(lists) => {
-                lists.iter().for_each(|list| self.list(list, Place { is_substituted: true, ..place }));
+                lists
+                    .iter()
+                    .for_each(|list| self.list(list, Place { is_substituted: true, ..place }));
             }
             Form::Unit(list) => self.list(list, Place { is_last: true, ..place }),
             Form::Block { conditions, bodies, repeats } => {
                 let is_last = place.is_last && !repeats;
-                conditions.iter().for_each(|list| self.list(list, Place { is_tested: true, ..place }));
+                conditions
+                    .iter()
+                    .for_each(|list| self.list(list, Place { is_tested: true, ..place }));
                 bodies.iter().for_each(|list| self.list(list, Place { is_last, ..place }));
             }
         }
@@ -165,7 +170,8 @@ impl<'t> Mender<'t> {
     /// Points `eval "$NAME"` to a mended copy, so that the variable itself stays exact.
     fn evaluation(&mut self, command: &Command<'t>) {
         let ("eval", [_, word]) = (command.program(), command.words()) else { return };
-        let Some(name) = word.text.strip_prefix("\"$").and_then(|rest| rest.strip_suffix('"')) else {
+        let Some(name) = word.text.strip_prefix("\"$").and_then(|rest| rest.strip_suffix('"'))
+        else {
             return;
         };
         let braced = name.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
@@ -173,7 +179,8 @@ impl<'t> Mender<'t> {
         let Some((_, value)) = self.variables.iter().rfind(|(known, _)| known == name) else {
             return;
         };
-        let is_reassigned = ["=", "+="].iter().any(|sign| self.text.contains(&format!("{name}{sign}")));
+        let is_reassigned =
+            ["=", "+="].iter().any(|sign| self.text.contains(&format!("{name}{sign}")));
         if !is_reassigned && (self.evaluated.contains(name) || mend(value, &[]).text != *value) {
             self.insertions.push((word.start + offset, COPY_PREFIX));
             self.evaluated.insert(name);

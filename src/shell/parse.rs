@@ -157,7 +157,8 @@ impl<'t> Scanner<'t> {
         self.blank_lines();
         let body = self.nested(Self::command)?;
         self.at = body.span.end;
-        let pipe = Pipe { span: body.span.clone(), join: None, is_negated: false, commands: vec![body] };
+        let pipe =
+            Pipe { span: body.span.clone(), join: None, is_negated: false, commands: vec![body] };
         Some(Form::Unit(vec![Statement { pipes: vec![pipe], is_background: false }]))
     }
 

@@ -92,7 +92,9 @@ impl<'t> Scanner<'t> {
     }
 
     pub fn sees_word(&self) -> bool {
-        self.sees("<(") || self.sees(">(") || self.peek().is_some_and(|b| !METACHARACTERS.contains(&b))
+        self.sees("<(")
+            || self.sees(">(")
+            || self.peek().is_some_and(|b| !METACHARACTERS.contains(&b))
     }
 
     pub fn word(&mut self) -> Option<Word<'t>> {

@@ -29,7 +29,11 @@ fn what_the_shell_gets_right_is_left_as_it_is() {
 fn an_endless_writer_is_a_doubt_and_is_never_read_to_its_end() {
     for (text, pipe, is_tested) in [
         ("if tail -f log | grep -q up; then a; fi", "tail -f log | grep -q up", true),
-        ("x=$(tr -dc a-z </dev/urandom | head -c 8)", "tr -dc a-z </dev/urandom | head -c 8", false),
+        (
+            "x=$(tr -dc a-z </dev/urandom | head -c 8)",
+            "tr -dc a-z </dev/urandom | head -c 8",
+            false,
+        ),
         ("while :; do a; done | head", "while :; do a; done | head", false),
     ] {
         let mended = mend(text, &[]);
@@ -55,7 +59,8 @@ fn any_text_is_only_added_to() {
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..50_000 {
-        let text: String = (0..random.u8(..14)).filter_map(|_| random.choice(&pieces).copied()).collect();
+        let text: String =
+            (0..random.u8(..14)).filter_map(|_| random.choice(&pieces).copied()).collect();
         let mended = mend(&text, &[]).text;
         let mut rest = mended.chars();
         assert!(text.chars().all(|c| rest.any(|other| other == c)), "{text}");

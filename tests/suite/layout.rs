@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::support::{REPOSITORY, files_under};
 
 /// Each may use only those after it.
-const MODULES: [&str; 17] = [
+const MODULES: [&str; 18] = [
     "cli",
     "drive",
     "render",
@@ -17,6 +17,7 @@ const MODULES: [&str; 17] = [
     "engine",
     "definition",
     "expr",
+    "shell",
     "yaml",
     "sys",
     "error",
@@ -25,11 +26,12 @@ const MODULES: [&str; 17] = [
     "text",
     "limits",
 ];
-const PURE: [&str; 10] = [
+const PURE: [&str; 11] = [
     "render",
     "engine",
     "definition",
     "expr",
+    "shell",
     "yaml",
     "error",
     "secrets",

@@ -21,6 +21,7 @@ mod reports;
 mod resume;
 mod saved_files;
 mod screens;
+mod shell;
 mod state_file;
 mod stored_runs;
 mod templates;

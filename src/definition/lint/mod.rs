@@ -2,3 +2,4 @@
 
 mod lookalikes;
 mod removal;
+mod shell;

@@ -62,6 +62,7 @@ impl Reader<'_, '_> {
             self.check_substitution(text, node);
         }
         self.check_removal(text, node);
+        self.check_status(text, key, node);
         let mut variables = variables_read(text);
         for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
             variables.remove(&*entry.key);
