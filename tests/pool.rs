@@ -19,10 +19,12 @@ use tempfile::TempDir;
 const SECRET: &str = "made-up-Value42";
 
 /// Ways to leave a sleeper behind, which writes its id to the file `$ID`.
-const ESCAPES: [&str; 6] = [
+const ESCAPES: &[&str] = &[
     "sleeper &",
     "(trap '' TERM; sleeper) &",
     "(perl -e 'setpgrp; exec @ARGV' env -i ID=$ID /bin/sh -c \"$SLEEPER\" &)",
+    // Only its environment tells whose it is, and macOS does not show that of its own Perl.
+    #[cfg(target_os = "linux")]
     "(perl -MPOSIX -e 'setsid; exec @ARGV' perl -e \"$PERL_SLEEPER\" >/dev/null 2>&1 &)",
     "(trap '' TERM; perl -MPOSIX -e 'setsid; exec @ARGV' env -i ID=$ID /bin/sh -c \"$SLEEPER\"; :) &",
     "/bin/sh -c 'echo $$ > $ID; kill -STOP $$' &",

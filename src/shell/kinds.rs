@@ -5,7 +5,7 @@ use super::{Command, Form, Pipe, Word};
 const GREPS: [&str; 5] = ["grep", "egrep", "fgrep", "zgrep", "rg"];
 /// Their status is an answer, and a no is not a fault.
 const QUESTIONS: &str = "test [ true false command type hash which cmp diff pgrep kill getent id \
-    read shift let expr grep egrep fgrep zgrep rg";
+    read shift let expr awk grep egrep fgrep zgrep rg";
 
 fn is_among(word: &str, words: &str) -> bool {
     words.split(' ').any(|known| known == word)

@@ -147,6 +147,13 @@ fn a_server_in_the_background_neither_hangs_the_call_nor_dies() {
 }
 
 #[test]
+fn a_large_output_outlives_the_removal_of_its_file() {
+    let project = command("run: seq 100000; rm .pipeline/runs/*/outputs/*; echo end");
+    has(&project.ok(&["run", "p"]), "[Pipeline Complete]");
+    assert!(project.ok(&["output", "p", "a"]) == project.shell("seq 100000; echo end"));
+}
+
+#[test]
 fn parallel_commands_really_overlap() {
     let meet = |own, other| {
         format!(

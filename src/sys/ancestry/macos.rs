@@ -53,6 +53,7 @@ pub fn program(id: u32) -> Option<String> {
 }
 
 /// The arguments and then the variables that it started with, each ended by a NUL.
+/// The system leaves out the variables of most of Apple's own programs.
 pub fn environment(id: u32) -> Option<Vec<u8>> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, id.try_into().ok()?];
     let (mut bytes, mut length) = (vec![0u8; ARGUMENT_BYTES], ARGUMENT_BYTES);
