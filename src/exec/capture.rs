@@ -10,7 +10,7 @@ use crate::secrets::{Masker, Secrets};
 use crate::sys::log::{OrLog, log};
 use crate::sys::spawn::discard_in_background;
 
-/// Only more than this makes a file while the command runs, which could trip one that removes `.pipeline`.
+/// Up to this much, a stream needs no file while its command runs.
 const IN_MEMORY_BYTES: usize = 32 << 10;
 
 pub struct Capture {

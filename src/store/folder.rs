@@ -113,10 +113,19 @@ impl Folder {
     }
 }
 
+fn new_output_id() -> u64 {
+    fastrand::u64(..1 << 48)
+}
+
 impl Outputs for Folder {
     fn begin_output(&self) -> io::Result<OutputFile> {
-        let id = fastrand::u64(..1 << 48);
-        Ok(OutputFile { id, file: self.write_in(|| File::create_new(self.output_path(id)))? })
+        let id = new_output_id();
+        let file = match File::create_new(self.output_path(id)) {
+            // To make the folder again now would trip a command that is still removing it.
+            Err(error) if error.kind() == NotFound => tempfile::tempfile()?,
+            created => created?,
+        };
+        Ok(OutputFile { id, file })
     }
 
     fn keep_output(&self, output: OutputFile) -> io::Result<Blob> {
@@ -149,7 +158,9 @@ impl Store for Folder {
     }
 
     fn write(&self, fill: &mut dyn FnMut(&mut dyn Write) -> io::Result<()>) -> Result<Blob> {
-        let output = self.begin_output().doing("write in", &self.path)?;
+        let id = new_output_id();
+        let file = self.write_in(|| File::create_new(self.output_path(id)));
+        let output = OutputFile { id, file: file.doing("write in", &self.path)? };
         let mut write = || {
             let mut writer = BufWriter::new(&output.file);
             fill(&mut writer)?;
