@@ -182,7 +182,8 @@ impl Store for Folder {
             Blob::Text(text) => {
                 let path = self.output_path(hash(text.as_bytes()));
                 if !path.exists() {
-                    replace(&path, text.as_bytes()).or_log("put an output in a file");
+                    self.write_in(|| replace(&path, text.as_bytes()))
+                        .or_log("put an output in a file");
                 }
                 path
             }

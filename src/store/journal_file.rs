@@ -33,7 +33,7 @@ impl JournalFile {
         Self::of(folder, file, true)
     }
 
-    pub fn open(folder: &Folder, writes: bool) -> Result<Rc<Self>> {
+    fn open(folder: &Folder, writes: bool) -> Result<Rc<Self>> {
         let path = folder.journal();
         match open_in_place(&path, writes) {
             Ok(file) => Self::of(folder, file, writes),

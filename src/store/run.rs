@@ -145,17 +145,16 @@ impl Run {
             return Ok(lock);
         }
         let is_working = writes || held.is_writable;
-        let lock = loop {
-            match JournalFile::open(&self.folder, is_working) {
-                Err(Error::RunNotFound { .. }) if is_working && self.state().ending.is_none() => {
-                    self.put_back(&held).doing("restore", &self.folder.path)?;
-                }
-                opened => match opened?.lock(writes)? {
-                    Some(lock) => break lock,
-                    None => continue,
-                },
+        let mut lock = Lock::of(&self.folder, is_working);
+        // More than once, since a command that is still running may remove it again.
+        for _ in 0..5 {
+            let is_removed = matches!(lock, Err(Error::RunNotFound { .. }));
+            if is_removed && is_working && self.state().ending.is_none() {
+                self.put_back(&held).doing("restore", &self.folder.path)?;
+                lock = Lock::of(&self.folder, true);
             }
-        };
+        }
+        let lock = lock?;
         if !lock.journal().is_same_as(&held) {
             self.replay.forget();
         }

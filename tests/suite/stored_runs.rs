@@ -251,3 +251,19 @@ fn what_a_run_starts_is_not_the_runs_own_conversation() {
     ));
     assert_eq!(project.read("log"), "0\n2\n");
 }
+
+#[test]
+fn a_command_that_puts_something_else_in_the_journals_place_ends_the_call() {
+    let swap = "cd .pipeline/runs/$PIPELINE_RUN; rm journal.jsonl; mkdir journal.jsonl";
+    let project = Project::with(&format!("steps: [{{ name: a, run: '{swap}' }}]"));
+    has(&project.refused(1, &["--exec", "start", "p"]), "No run");
+}
+
+#[test]
+fn a_short_output_gets_its_file_in_a_copy_that_lost_its_empty_folders() {
+    let project = Project::with(THREE_PROMPTS);
+    let a = project.json(&["start", "p"]);
+    project.shell("find .pipeline -type d -empty -delete");
+    let b = project.json(&["done", ticket(&a), "short"]);
+    assert_eq!(project.read(b["actions"][0]["inputs"][0]["path"].as_str().unwrap()), "short");
+}
