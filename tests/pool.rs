@@ -25,7 +25,10 @@ const ESCAPES: &[&str] = &[
     "(perl -e 'setpgrp; exec @ARGV' env -i ID=$ID /bin/sh -c \"$SLEEPER\" &)",
     // Only its environment tells whose it is, and macOS does not show that of its own Perl.
     #[cfg(target_os = "linux")]
-    "(perl -MPOSIX -e 'setsid; exec @ARGV' perl -e \"$PERL_SLEEPER\" >/dev/null 2>&1 &)",
+    "(perl -MPOSIX -e 'setsid; POSIX::close $_ for 3..999; exec @ARGV' perl -e \"$PERL_SLEEPER\" >/dev/null 2>&1 &)",
+    // Only the files that it inherited tell.
+    #[cfg(target_os = "linux")]
+    "(setsid env -i ID=$ID /bin/sh -c \"$SLEEPER\" >/dev/null 2>&1 &)",
     "(trap '' TERM; perl -MPOSIX -e 'setsid; exec @ARGV' env -i ID=$ID /bin/sh -c \"$SLEEPER\"; :) &",
     "/bin/sh -c 'echo $$ > $ID; kill -STOP $$' &",
 ];

@@ -8,7 +8,7 @@ use super::capture::Capture;
 use super::start::start_shell;
 use super::{Launch, Outputs, Witness, Workplace};
 use crate::engine::{Address, Exit, JobResult};
-use crate::sys::family::{Census, Family, Mark};
+use crate::sys::family::{Census, Family};
 use crate::sys::log::log;
 use crate::sys::spawn::{Child, Death};
 
@@ -64,8 +64,7 @@ impl Process {
         place: &Workplace,
         claim: Option<&dyn Witness>,
     ) -> io::Result<Self> {
-        let mark = Mark::random();
-        let (shell, [stdout, stderr]) = start_shell(launch, place, claim, mark)?;
+        let (shell, family, [stdout, stderr]) = start_shell(launch, place, claim)?;
         let secrets = super::secrets().with_variables(launch.env.iter().map(|(n, v)| (n, v)));
         Ok(Self {
             ticket: launch.ticket,
@@ -75,7 +74,7 @@ impl Process {
                 Capture::new(stdout, &secrets, launch.is_read),
                 Capture::new(stderr, &secrets, false),
             ],
-            family: Family::new(shell.id(), mark),
+            family,
             shell,
             timeout_ms: launch.timeout_ms,
             is_read: launch.is_read,

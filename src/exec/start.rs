@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use super::{Launch, Witness, Workplace};
 use crate::engine::Blob;
 use crate::shell::mend;
-use crate::sys::family::{MARKS_VARIABLE, Mark};
+use crate::sys::family::{Family, MARKS_VARIABLE, Mark};
 use crate::sys::log::log;
 use crate::sys::programs::find_program;
 use crate::sys::spawn::{Child, Program};
@@ -56,13 +56,13 @@ fn stdin(place: &Workplace, blobs: &[Blob]) -> io::Result<File> {
     }
 }
 
-/// Returns the shell, with its stdout and its stderr.
+/// Returns the shell, its family, its stdout and its stderr.
 pub fn start_shell(
     launch: &Launch,
     place: &Workplace,
     claim: Option<&dyn Witness>,
-    mark: Mark,
-) -> io::Result<(Child, [PipeReader; 2])> {
+) -> io::Result<(Child, Family, [PipeReader; 2])> {
+    let (mark, mark_file) = Mark::new()?;
     let ((stdout, stdout_writer), (stderr, stderr_writer)) = (io::pipe()?, io::pipe()?);
     let (file, options): (&Path, &[&str]) = match &*BASH {
         Some(bash) => (bash, &["bash", "-eo", "pipefail"]),
@@ -82,11 +82,12 @@ pub fn start_shell(
         stdin: stdin(place, &launch.stdin)?,
         stdout: stdout_writer,
         stderr: stderr_writer,
-        inherited: claim.map(Witness::files).unwrap_or_default(),
+        inherited: claim.into_iter().flat_map(Witness::files).chain([&mark_file]).collect(),
     }
     .spawn()?;
     if let Some(claim) = claim {
         claim.note_process(shell.id());
     }
-    Ok((shell, [stdout, stderr]))
+    let family = Family::new(shell.id(), mark);
+    Ok((shell, family, [stdout, stderr]))
 }

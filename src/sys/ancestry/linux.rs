@@ -43,3 +43,13 @@ pub fn program(id: u32) -> Option<String> {
 pub fn environment(id: u32) -> Option<Vec<u8>> {
     fs::read(format!("/proc/{id}/environ")).ok()
 }
+
+/// The inode numbers of the pipes that it has open.
+pub fn pipes(id: u32) -> Vec<u64> {
+    let files = fs::read_dir(format!("/proc/{id}/fd")).into_iter().flatten().flatten();
+    let inodes = files.filter_map(|file| {
+        let target = fs::read_link(file.path()).ok()?;
+        target.to_str()?.strip_prefix("pipe:[")?.strip_suffix(']')?.parse().ok()
+    });
+    inodes.collect()
+}

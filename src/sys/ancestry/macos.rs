@@ -64,3 +64,8 @@ pub fn environment(id: u32) -> Option<Vec<u8>> {
     bytes.truncate(length);
     (status == 0).then_some(bytes)
 }
+
+/// Open pipes are looked up only on Linux.
+pub fn pipes(_id: u32) -> Vec<u64> {
+    Vec::new()
+}

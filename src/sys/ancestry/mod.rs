@@ -4,7 +4,7 @@
 #[cfg_attr(not(target_os = "macos"), path = "linux.rs")]
 mod system;
 
-pub(super) use system::{all_ids, environment, facts};
+pub(super) use system::{all_ids, environment, facts, pipes};
 
 /// A process that has not exited.
 #[derive(Clone, Copy)]
