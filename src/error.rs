@@ -20,6 +20,7 @@ pub enum Error {
         command: String,
         message: String,
     },
+    OtherRepository,
     SnapshotLost {
         folder: PathBuf,
     },
@@ -158,6 +159,9 @@ impl fmt::Display for Error {
                 "`git {command}` failed: {}. Mend that, then repeat this call.",
                 one_line(message, 500).trim_end_matches('.')
             ),
+            Self::OtherRepository => {
+                "A `.git` has been made or removed, so the project is in another repository than when this run began. Put that back, or start a new run.".into()
+            }
             Self::SnapshotLost { folder } => format!(
                 "A snapshot of the checkout is missing or damaged. Restore {} from a copy, or start a new run.",
                 one_line(&folder.to_string_lossy(), 500)

@@ -14,7 +14,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::listing::{Entry, Listing};
+use super::listing::{Entry, Listing, Versions};
+use super::names::Root;
 use super::repository::{Repository, parse_tree};
 use super::version::{Version, digest, is_id};
 use super::walk::Rules;
@@ -26,6 +27,7 @@ const LONGEST_CHAIN: usize = 32;
 
 pub struct Archive {
     folder: PathBuf,
+    root: Root,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,6 +41,7 @@ pub enum Base {
 #[derive(Serialize, Deserialize)]
 struct Record {
     base: Base,
+    root: Root,
     rules: String,
     entries: BTreeMap<String, Entry>,
 }
@@ -47,13 +50,21 @@ struct Record {
 pub struct Stored {
     pub listing: Listing,
     pub rules: Rules,
-    /// Its records, newest first, each with the names in it.
-    chain: Vec<(String, Vec<String>)>,
+    chain: Chain,
+}
+
+/// The records that a snapshot is spread over.
+struct Chain {
+    first: String,
+    last: String,
+    length: usize,
+    /// The names in all but the first.
+    later_names: Vec<String>,
 }
 
 impl Archive {
-    pub fn new(folder: PathBuf) -> Self {
-        Self { folder }
+    pub fn new(folder: PathBuf, root: Root) -> Self {
+        Self { folder, root }
     }
 
     pub fn lost(&self) -> Error {
@@ -68,8 +79,8 @@ impl Archive {
         Ok(cache)
     }
 
-    pub fn compact(&self) -> Result<()> {
-        remove_folder(&self.folder.join("cache"))
+    pub fn compact(folder: &Path) -> Result<()> {
+        remove_folder(&folder.join("cache"))
     }
 
     pub fn discard(&self) -> Result<()> {
@@ -127,27 +138,32 @@ impl Archive {
     }
 
     /// The files of the commit that the run began at. They are cached, for a clone that lacks it.
-    pub fn base(&self, base: &Base, list: impl FnOnce(&str) -> Result<Vec<u8>>) -> Result<Listing> {
-        let Base::Commit { id, permissions } = base else { return Ok(Listing::default()) };
+    pub fn base(
+        &self,
+        base: &Base,
+        list: impl FnOnce(&str) -> Result<Vec<u8>>,
+    ) -> Result<Versions> {
+        let Base::Commit { id, permissions } = base else { return Ok(Vec::new()) };
         if !is_id(id) {
             return Err(self.lost());
         }
         let name = format!("cache/{id}");
         let cached = self.read(&name).unwrap_or_default();
-        let parse = |tree| Listing::of_commit(parse_tree(tree, *permissions));
         if let Some((tree, sum)) = cached.split_last_chunk()
             && crc32fast::hash(tree).to_le_bytes() == *sum
-            && !tree.is_empty()
         {
-            return Ok(parse(tree));
+            return Ok(parse_tree(tree, *permissions));
         }
         let tree = list(id)?;
         self.write(&name, &[&tree[..], &crc32fast::hash(&tree).to_le_bytes()].concat(), false)?;
-        Ok(parse(&tree))
+        Ok(parse_tree(&tree, *permissions))
     }
 
     pub fn load(&self, id: &str, repository: &Repository) -> Result<Stored> {
         let newest: Record = self.record(id)?;
+        if newest.root != self.root {
+            return Err(Error::OtherRepository);
+        }
         let rules = self.record(&newest.rules)?;
         let mut base = newest.base.clone();
         let mut records = vec![(id.to_owned(), newest)];
@@ -156,49 +172,57 @@ impl Archive {
             base = record.base.clone();
             records.push((id, record));
         }
+        records.reverse();
+        let chain = Chain {
+            first: records[0].0.clone(),
+            last: id.into(),
+            length: records.len(),
+            later_names: records[1..]
+                .iter()
+                .flat_map(|(_, it)| it.entries.keys().cloned())
+                .collect(),
+        };
         let list = |commit: &str| repository.tree(&repository.head()?, commit, &self.cache()?);
-        let mut listing = self.base(&base, list)?;
-        let mut chain = Vec::new();
-        for (id, record) in records.into_iter().rev() {
-            chain.insert(0, (id, record.entries.keys().cloned().collect()));
-            listing.entries.extend(record.entries);
-        }
-        Ok(Stored { listing, rules, chain })
+        let later = records.into_iter().flat_map(|(_, record)| record.entries);
+        Ok(Stored { listing: Listing::new(self.base(&base, list)?, later), rules, chain })
     }
 
-    pub fn save_first(
-        &self,
-        base: Base,
-        old: &Listing,
-        new: &Listing,
-        rules: &Rules,
-    ) -> Result<String> {
-        let id = self.add(&Record { base, rules: self.add(rules)?, entries: edits(old, new) })?;
+    pub fn save_first(&self, base: Base, listing: &Listing, rules: &Rules) -> Result<String> {
+        let id = self.add_snapshot(base, listing, [], rules)?;
         for folder in self.folder.ancestors().take(2) {
             sync_folder(folder).doing("write", folder)?;
         }
         Ok(id)
     }
 
-    pub fn save(&self, old: &Stored, new: &Listing, rules: &Rules) -> Result<String> {
-        let mut entries = edits(&old.listing, new);
-        let (Some((newest, _)), Some(((first, _), later))) =
-            (old.chain.first(), old.chain.split_last())
-        else {
-            return Err(self.lost());
-        };
-        if entries.is_empty() && *rules == old.rules {
-            return Ok(newest.clone());
+    /// Saves a snapshot whose listing has been edited since it was loaded.
+    pub fn save(&self, stored: &Stored, rules: &Rules) -> Result<String> {
+        let Stored { listing, chain, .. } = stored;
+        if listing.edits().next().is_none() && *rules == stored.rules {
+            Ok(chain.last.clone())
+        } else if chain.length < LONGEST_CHAIN {
+            self.add_snapshot(Base::Record(chain.last.clone()), listing, [], rules)
+        } else {
+            let names = chain.later_names.iter().map(String::as_str);
+            self.add_snapshot(Base::Record(chain.first.clone()), listing, names, rules)
         }
-        let mut base = newest;
-        if old.chain.len() >= LONGEST_CHAIN {
-            base = first;
-            let names = later.iter().flat_map(|(_, names)| names);
-            entries.extend(
-                names.filter_map(|name| Some((name.clone(), new.entries.get(name)?.clone()))),
-            );
-        }
-        self.add(&Record { base: Base::Record(base.clone()), rules: self.add(rules)?, entries })
+    }
+
+    fn add_snapshot<'a>(
+        &self,
+        base: Base,
+        listing: &'a Listing,
+        more_names: impl IntoIterator<Item = &'a str>,
+        rules: &Rules,
+    ) -> Result<String> {
+        let names = listing.edits().map(|edit| edit.name).chain(more_names);
+        let entries = names.filter_map(|name| Some((name.into(), listing.get(name)?.clone())));
+        self.add(&Record {
+            base,
+            root: self.root.clone(),
+            rules: self.add(rules)?,
+            entries: entries.collect(),
+        })
     }
 
     fn json(&self, value: &impl Serialize) -> Result<Vec<u8>> {
@@ -227,10 +251,6 @@ impl Archive {
 
 fn record_id(bytes: &[u8]) -> String {
     digest([bytes])[..32].into()
-}
-
-fn edits(old: &Listing, new: &Listing) -> BTreeMap<String, Entry> {
-    new.unlike(old).map(|(name, entry, _)| (name.clone(), entry.clone())).collect()
 }
 
 fn remove_folder(folder: &Path) -> Result<()> {

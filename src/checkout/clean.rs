@@ -13,7 +13,7 @@ use crate::sys::stat::Stat;
 const NAMES_PER_CALL: usize = 200;
 
 pub fn is_clean(repository: &Repository, listing: &Listing) -> Result<bool> {
-    let differing: Vec<_> = (listing.entries.iter())
+    let differing: Vec<_> = (listing.iter())
         .filter(|(_, entry)| entry.is_tracked())
         .filter(|(_, entry)| !Version::alike(entry.file.as_ref(), entry.committed.as_ref()))
         .collect();
@@ -23,7 +23,7 @@ pub fn is_clean(repository: &Repository, listing: &Listing) -> Result<bool> {
     let settings = repository.settings()?;
     let (index, filtered) =
         both(|| repository.index(&settings), || repository.filtered(&settings))?;
-    let index: HashMap<_, _> = index.iter().map(|entry| (&entry.name, entry)).collect();
+    let index: HashMap<_, _> = index.iter().map(|entry| (entry.name.as_str(), entry)).collect();
     let is_sparse = settings.flag("core.sparsecheckout") == Some(true);
     let modes_count = settings.flag("core.filemode") != Some(false);
 
@@ -34,7 +34,7 @@ pub fn is_clean(repository: &Repository, listing: &Listing) -> Result<bool> {
         let indexed = index.get(name).filter(|indexed| indexed.version.id == committed.id);
         let Some(file) = &entry.file else {
             let is_skipped = indexed.is_some_and(|indexed| indexed.is_skipped)
-                || folders_of(name).any(|folder| index.contains_key(&format!("{folder}/")));
+                || folders_of(name).any(|folder| index.contains_key(&*format!("{folder}/")));
             if committed.is_submodule() || (is_sparse && is_skipped) {
                 continue;
             }
@@ -54,7 +54,7 @@ pub fn is_clean(repository: &Repository, listing: &Listing) -> Result<bool> {
         if filtered.contains(name) || !index.contains_key(name) {
             return Ok(false);
         }
-        unsure.push((name.as_str(), &*committed.id));
+        unsure.push((name, &*committed.id));
     }
     for some in unsure.chunks(NAMES_PER_CALL) {
         let (names, ids): (Vec<_>, Vec<_>) = some.iter().copied().unzip();

@@ -1,4 +1,4 @@
-//! The files of one snapshot.
+//! The files of one snapshot, and how they differ from those of another.
 
 use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
@@ -47,38 +47,43 @@ impl Entry {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Listing {
-    pub entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, Entry>,
+    /// What the edited entries were at first.
+    originals: BTreeMap<String, Option<Entry>>,
+}
+
+/// An entry in two snapshots.
+pub struct Edit<'a> {
+    pub name: &'a str,
+    pub old: Option<&'a Entry>,
+    pub new: Option<&'a Entry>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Column {
+    Staged,
+    Committed,
 }
 
 impl Listing {
-    /// A checkout that is exactly one commit.
-    pub fn of_commit(files: Versions) -> Self {
-        let entries = files.into_iter().map(|(name, version)| {
+    /// A commit's files, overlaid with later entries.
+    pub fn new(commit: Versions, later: impl IntoIterator<Item = (String, Entry)>) -> Self {
+        let mut entries = BTreeMap::from_iter(commit.into_iter().map(|(name, version)| {
             let (staged, committed) = (Some(version.clone()), Some(version.clone()));
             (name, Entry { file: Some(version), staged, committed, ..Entry::default() })
-        });
-        Self { entries: entries.collect() }
+        }));
+        entries.extend(later);
+        Self { entries, originals: BTreeMap::new() }
     }
 
-    /// Brings up to date what the entries say of the index, or of HEAD.
-    pub fn set(&mut self, field: fn(&mut Entry) -> &mut Option<Version>, mut versions: Versions) {
-        versions.sort_by(|one, other| one.0.cmp(&other.0));
-        // A file in conflict is in the index up to three times.
-        versions.dedup_by(|one, other| one.0 == other.0);
-        let mut versions = versions.into_iter().peekable();
-        let mut new = Vec::new();
-        for (name, entry) in &mut self.entries {
-            new.extend(std::iter::from_fn(|| versions.next_if(|(next, _)| next < name)));
-            let version = versions.next_if(|(next, _)| next == name).map(|(_, version)| version);
-            if !Version::alike(field(entry).as_ref(), version.as_ref()) {
-                *field(entry) = version;
-            }
-        }
-        for (name, version) in new.into_iter().chain(versions) {
-            *field(self.entries.entry(name).or_default()) = Some(version);
-        }
+    pub fn get(&self, name: &str) -> Option<&Entry> {
+        self.entries.get(name)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Entry)> {
+        self.entries.iter().map(|(name, entry)| (name.as_str(), entry))
     }
 
     pub fn has_names_from(&self, prefix: &str) -> bool {
@@ -91,41 +96,73 @@ impl Listing {
         folders_of(name).filter_map(|folder| self.entries.get(folder))
     }
 
-    /// The entries that are not the same in `other`, each with what is there instead.
-    pub fn unlike<'a>(
-        &'a self,
-        other: &'a Self,
-    ) -> impl Iterator<Item = (&'a String, &'a Entry, Option<&'a Entry>)> {
-        let mut others = other.entries.iter().peekable();
-        self.entries.iter().filter_map(move |(name, entry)| {
-            while others.next_if(|(next, _)| *next < name).is_some() {}
-            let instead = others.next_if(|(next, _)| *next == name).map(|(_, entry)| entry);
-            if instead == Some(entry) { None } else { Some((name, entry, instead)) }
-        })
+    /// Adds the entry if it is new.
+    pub fn edit(&mut self, name: &str) -> &mut Entry {
+        self.originals.entry(name.into()).or_insert_with(|| self.entries.get(name).cloned());
+        self.entries.entry(name.into()).or_default()
+    }
+
+    /// Brings up to date what the entries say of the index, or of HEAD.
+    pub fn set(&mut self, column: Column, mut versions: Versions) {
+        versions.sort_by(|one, other| one.0.cmp(&other.0));
+        // A file in conflict is in the index up to three times.
+        versions.dedup_by(|one, other| one.0 == other.0);
+        let held = self.iter().filter_map(|(name, entry)| match column {
+            Column::Staged => Some((name, entry.staged.as_ref()?)),
+            Column::Committed => Some((name, entry.committed.as_ref()?)),
+        });
+        let differing: Vec<_> = join(held, versions.iter().map(|(name, new)| (name.as_str(), new)))
+            .filter(|(_, old, new)| !Version::alike(*old, *new))
+            .map(|(name, _, new)| (name.to_owned(), new.cloned()))
+            .collect();
+        for (name, version) in differing {
+            match column {
+                Column::Staged => self.edit(&name).staged = version,
+                Column::Committed => self.edit(&name).committed = version,
+            }
+        }
+    }
+
+    /// What has been edited since the listing was made.
+    pub fn edits(&self) -> impl Iterator<Item = Edit<'_>> {
+        (self.originals.iter())
+            .map(|(name, old)| Edit { name, old: old.as_ref(), new: self.get(name) })
+            .filter(|edit| edit.old != edit.new)
+    }
+
+    pub fn edits_since<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = Edit<'a>> {
+        join(earlier.iter(), self.iter()).map(|(name, old, new)| Edit { name, old, new })
     }
 
     /// Between two clones, only the permissions that git carries count.
-    pub fn changes_since(&self, earlier: &Self, root: &Root, is_moved: bool) -> Vec<FileChange> {
-        let mut pairs = BTreeMap::new();
-        pairs.extend(self.unlike(earlier).map(|(name, new, old)| (name, (old, Some(new)))));
-        pairs.extend(earlier.unlike(self).map(|(name, old, new)| (name, (Some(old), new))));
-
-        let mut changes = Vec::new();
-        for (name, (old, new)) in pairs {
-            let uncovered = old.or(new).and_then(|entry| entry.uncovered_as.as_ref());
-            let before = old.map_or(uncovered, |entry| entry.file.as_ref());
-            let after = new.map_or(uncovered, |entry| entry.file.as_ref());
-            if before == after || (is_moved && Version::alike(before, after)) {
-                continue;
-            }
-            changes.push(FileChange {
-                path: root.path(name),
-                before: before.map(Into::into),
-                after: after.map(Into::into),
-                is_tracked: old.into_iter().chain(new).any(Entry::is_tracked)
-                    || self.around(name).any(Entry::is_submodule),
-            });
+    pub fn change(&self, edit: &Edit, root: &Root, is_moved: bool) -> Option<FileChange> {
+        let Edit { name, old, new } = *edit;
+        let uncovered = old.or(new).and_then(|entry| entry.uncovered_as.as_ref());
+        let before = old.map_or(uncovered, |entry| entry.file.as_ref());
+        let after = new.map_or(uncovered, |entry| entry.file.as_ref());
+        if before == after || (is_moved && Version::alike(before, after)) {
+            return None;
         }
-        changes
+        Some(FileChange {
+            path: root.path(name),
+            before: before.map(Into::into),
+            after: after.map(Into::into),
+            is_tracked: old.into_iter().chain(new).any(Entry::is_tracked)
+                || self.around(name).any(Entry::is_submodule),
+        })
     }
+}
+
+/// Each name in either of two sorted lists, with what each list has for it.
+fn join<'a, T>(
+    left: impl Iterator<Item = (&'a str, T)>,
+    right: impl Iterator<Item = (&'a str, T)>,
+) -> impl Iterator<Item = (&'a str, Option<T>, Option<T>)> {
+    let (mut left, mut right) = (left.peekable(), right.peekable());
+    std::iter::from_fn(move || {
+        let name = left.peek().into_iter().chain(right.peek()).map(|(name, _)| *name).min()?;
+        let one = left.next_if(|(next, _)| *next == name).map(|(_, value)| value);
+        let other = right.next_if(|(next, _)| *next == name).map(|(_, value)| value);
+        Some((name, one, other))
+    })
 }

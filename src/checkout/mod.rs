@@ -4,6 +4,7 @@
 //! no filter, flag or setting comes between a snapshot and their bytes.
 
 mod archive;
+mod borrowed;
 mod clean;
 mod git;
 mod listing;
@@ -22,7 +23,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use archive::Archive;
-use listing::Listing;
+use listing::{Column, Listing};
 use names::{Root, on_disk};
 use repository::Repository;
 use take::Taker;
@@ -62,10 +63,11 @@ impl Checkout {
             |folder: &&Path| folder.join(".git/HEAD").exists() || folder.join(".git").is_file();
         let top = root.ancestors().find(is_top).ok_or("this project is not in a git repository")?;
         let program = find_program("git").ok_or("git is not installed")?;
+        let root = Root::at(root.strip_prefix(top).unwrap_or(&root));
         Ok(Self {
-            root: Root::at(root.strip_prefix(top).unwrap_or(&root)),
             repository: Repository::new(program, top.into()),
-            archive: Archive::new(folder),
+            archive: Archive::new(folder, root.clone()),
+            root,
         })
     }
 
@@ -94,18 +96,20 @@ impl Checkout {
             return Ok(Vec::new());
         }
         let (old, new) = git::both(|| self.listing(earlier), || self.listing(later))?;
-        Ok(new.changes_since(&old, &self.root, earlier.place != later.place))
+        let is_moved = earlier.place != later.place;
+        let edits = new.edits_since(&old);
+        Ok(edits.filter_map(|edit| new.change(&edit, &self.root, is_moved)).collect())
     }
 
     /// From now on keeps the bytes of the private files that `may_change` accepts.
     pub fn keep_bytes(&self, now: &Snapshot, may_change: &dyn Fn(&str) -> bool) -> Result<()> {
         let mut released = self.archive.released();
         let count = released.len();
-        for (name, entry) in self.listing(now)?.entries {
-            if !entry.is_private || !may_change(&self.root.path(&name)) {
+        for (name, entry) in self.listing(now)?.iter() {
+            if !entry.is_private || !may_change(&self.root.path(name)) {
                 continue;
             }
-            let path = on_disk(self.repository.top(), &name);
+            let path = on_disk(self.repository.top(), name);
             if let Some(file) = &entry.file
                 && file.can_be_kept()
                 && !self.archive.has(file)
@@ -115,7 +119,7 @@ impl Checkout {
             {
                 self.archive.keep(file, &bytes, false)?;
             }
-            released.insert(name);
+            released.insert(name.into());
         }
         if released.len() == count { Ok(()) } else { self.archive.set_released(&released) }
     }
@@ -128,9 +132,9 @@ impl Checkout {
     /// A digest of the matching files, the same in any run or clone. None if there are none.
     pub fn fingerprint(&self, now: &Snapshot, patterns: &Patterns) -> Result<Option<String>> {
         let mut lines = Vec::new();
-        for (name, entry) in self.listing(now)?.entries {
-            let path = self.root.path(&name);
-            if let Some(file) = entry.file
+        for (name, entry) in self.listing(now)?.iter() {
+            let path = self.root.path(name);
+            if let Some(file) = &entry.file
                 && !file.is_repository()
                 && patterns.matches(&path)
             {
@@ -161,13 +165,13 @@ impl Checkout {
             || repository.committed(&repository.head()?),
         )?;
         let mut now = Listing::default();
-        now.set(|entry| &mut entry.staged, staged);
-        now.set(|entry| &mut entry.committed, committed);
+        now.set(Column::Staged, staged);
+        now.set(Column::Committed, committed);
 
         let mut paths = Vec::new();
         for change in self.checked(changes)? {
             let [old, new] = [&earlier, &now]
-                .map(|listing| listing.entries.get(&change.name).cloned().unwrap_or_default());
+                .map(|listing| listing.get(&change.name).cloned().unwrap_or_default());
             let holds_work = |old: &Option<Version>, new: &Option<Version>| {
                 !Version::alike(old.as_ref(), new.as_ref())
                     && !Version::alike(new.as_ref(), change.before.as_ref())
@@ -181,7 +185,7 @@ impl Checkout {
 
     /// For a run that has ended: removes all that grows with the repository. Every call still works.
     pub fn compact(folder: &Path) -> Result<()> {
-        Archive::new(folder.into()).compact()
+        Archive::compact(folder)
     }
 
     fn taker(&self) -> Taker<'_> {

@@ -3,17 +3,20 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::sys::stat::path_of;
 
 /// A byte that is not UTF-8 becomes `\xE9`, and so does a backslash that could be taken for one.
 pub fn to_text(bytes: &[u8]) -> String {
-    let mut text = String::with_capacity(bytes.len());
+    if let Ok(text) = str::from_utf8(bytes)
+        && !bytes.contains(&b'\\')
+    {
+        return text.into();
+    }
+    let mut text = String::new();
     for chunk in bytes.utf8_chunks() {
-        if chunk.valid().contains('\\') {
-            text.push_str(&chunk.valid().replace("\\x", "\\x5Cx"));
-        } else {
-            text.push_str(chunk.valid());
-        }
+        text.push_str(&chunk.valid().replace("\\x", "\\x5Cx"));
         for byte in chunk.invalid() {
             text.push_str(&format!("\\x{byte:02X}"));
         }
@@ -47,6 +50,8 @@ pub fn folders_of(name: &str) -> impl DoubleEndedIterator<Item = &str> {
 
 /// Where the project root is in its repository. A *name* starts at the repository's top, as in
 /// git; a *path* starts at the project root.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Root {
     /// Empty, or with a slash at its end.
     prefix: String,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::git::{Git, Scratch, both};
+use super::git::{Git, Scratch};
 use super::listing::Versions;
 use super::names::{on_disk, to_text};
 use super::version::{Hash, Version, digest};
@@ -70,18 +70,21 @@ impl Repository {
         let places = ["index", "objects", "info/exclude"].map(|name| ["--git-path", name]);
         let facts = (self.git("rev-parse").args(["--show-object-format"]))
             .args(places.as_flattened())
-            .args(["--quiet", "--verify", "HEAD"]);
-        let branch = self.git("symbolic-ref").args(["--quiet", "HEAD"]);
-        let (branch, facts) = both(|| branch.answer(), || facts.answer())?;
-        let lines: Vec<_> = facts.split(|byte| *byte == b'\n').collect();
-        let &[format, index, objects, exclude, commit, ..] = lines.as_slice() else {
+            .args(["--revs-only", "HEAD", "--symbolic-full-name", "HEAD"])
+            .output()?;
+        let lines: Vec<_> = facts.trim_ascii_end().split(|byte| *byte == b'\n').collect();
+        let [format, index, objects, exclude, rest @ ..] = lines.as_slice() else {
             let message = "its answer is cut short".into();
             return Err(Error::GitFailed { command: "rev-parse".into(), message });
         };
-        let text = |bytes: &[u8]| if bytes.is_empty() { None } else { Some(to_text(bytes)) };
+        let reference = match rest.get(1) {
+            Some(line) => line.to_vec(),
+            // Only this names a branch that has no commit yet.
+            None => self.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?,
+        };
         Ok(Head {
-            branch: text(branch.strip_prefix(b"refs/heads/").unwrap_or(&branch).trim_ascii_end()),
-            commit: text(commit),
+            branch: reference.trim_ascii_end().strip_prefix(b"refs/heads/").map(to_text),
+            commit: rest.first().map(|line| to_text(line)),
             hash: if format == b"sha256" { Hash::Sha256 } else { Hash::Sha1 },
             index: self.top.join(path_of(index)),
             objects: self.top.join(path_of(objects)),
@@ -230,6 +233,6 @@ fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 fn split_at(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
-    let at = memchr::memchr(separator, bytes)?;
+    let at = bytes.iter().position(|byte| *byte == separator)?;
     Some((&bytes[..at], &bytes[at + 1..]))
 }

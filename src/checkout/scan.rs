@@ -5,12 +5,14 @@ use std::fs::Metadata;
 use std::time::Instant;
 
 use super::archive::Archive;
+use super::borrowed::is_crlf_form;
 use super::git::both;
 use super::listing::{Entry, Listing};
 use super::names::on_disk;
 use super::repository::Repository;
 use super::stamps::{Stamp, Stamps};
 use super::version::{self, Hash, Id, Version};
+use super::walk::Found;
 use crate::error::Result;
 use crate::limits::KEPT_FILE_BYTES;
 use crate::sys::stat::Stat;
@@ -23,7 +25,7 @@ pub struct Scan<'a> {
     pub archive: &'a Archive,
     pub hash: Hash,
     pub stamps: &'a Stamps,
-    pub found: &'a HashSet<String>,
+    pub found: &'a Found,
     /// Whether the listing holds the versions of HEAD, whose bytes git keeps.
     pub is_first: bool,
     pub deadline: Option<Instant>,
@@ -36,53 +38,69 @@ struct Privacy {
     ids: HashSet<Id>,
 }
 
+/// What a scan has learned of some entries.
+#[derive(Default)]
+struct Findings {
+    edits: Vec<(String, Entry)>,
+    stamps: Vec<Stamp>,
+}
+
 impl Scan<'_> {
     /// Returns the stamps that hold now.
     pub fn run(&self, listing: &mut Listing) -> Result<Vec<Stamp>> {
+        let entries: Vec<_> = listing.iter().collect();
         let released = self.archive.released();
-        let private = (listing.entries.iter())
+        let private = (entries.iter())
             .filter(|(name, entry)| entry.is_private && !released.contains(*name))
             .filter_map(|(_, entry)| entry.file.as_ref())
-            .filter(|file| file.size > 0 && !self.is_first);
+            .filter(|file| file.size > 0);
         let privacy = Privacy { ids: private.map(|file| file.id.clone()).collect(), released };
-        let mut entries: Vec<_> = listing.entries.iter_mut().collect();
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let share = entries.len().div_ceil(cores).max(FILES_PER_THREAD);
-        self.update_all(&mut entries, share, &privacy)
+        let findings = self.examine_all(&entries, share, &privacy)?;
+        for (name, entry) in findings.edits {
+            *listing.edit(&name) = entry;
+        }
+        Ok(findings.stamps)
     }
 
-    fn update_all(
+    fn examine_all(
         &self,
-        entries: &mut [(&String, &mut Entry)],
+        entries: &[(&str, &Entry)],
         share: usize,
         privacy: &Privacy,
-    ) -> Result<Vec<Stamp>> {
+    ) -> Result<Findings> {
         if entries.len() > share {
-            let (mine, rest) = entries.split_at_mut(share);
-            let (rest, mine) = both(
-                || self.update_all(rest, share, privacy),
-                || self.update_all(mine, share, privacy),
+            let (mine, rest) = entries.split_at(share);
+            let (rest, mut mine) = both(
+                || self.examine_all(rest, share, privacy),
+                || self.examine_all(mine, share, privacy),
             )?;
-            return Ok([mine, rest].concat());
+            mine.edits.extend(rest.edits);
+            mine.stamps.extend(rest.stamps);
+            return Ok(mine);
         }
-        let mut stamps = Vec::with_capacity(entries.len());
-        for (name, entry) in entries {
-            stamps.extend(self.update(name, entry, privacy)?);
+        let mut findings = Findings::default();
+        for &(name, old) in entries {
+            let mut entry = old.clone();
+            findings.stamps.extend(self.examine(name, &mut entry, privacy)?);
+            if entry != *old {
+                findings.edits.push((name.into(), entry));
+            }
         }
-        Ok(stamps)
+        Ok(findings)
     }
 
-    fn update(&self, name: &str, entry: &mut Entry, privacy: &Privacy) -> Result<Option<Stamp>> {
+    fn examine(&self, name: &str, entry: &mut Entry, privacy: &Privacy) -> Result<Option<Stamp>> {
         let path = on_disk(self.repository.top(), name);
         // What the walk did not reach may lie behind a link.
-        let metadata = if self.found.contains(name) { path.symlink_metadata().ok() } else { None };
+        let metadata = if self.found.has(name) { path.symlink_metadata().ok() } else { None };
         let Some(metadata) = metadata else {
             entry.file = None;
             return Ok(None);
         };
         if metadata.is_dir() {
-            let is_submodule = entry.is_submodule();
-            entry.file = Some(if is_submodule {
+            entry.file = Some(if entry.is_submodule() {
                 self.repository.submodule(name)
             } else {
                 Version::repository()
@@ -140,14 +158,4 @@ impl Scan<'_> {
         }
         Ok(version)
     }
-}
-
-fn is_crlf_form(bytes: &[u8], blob: &Version) -> bool {
-    let mut lf_form = bytes.to_vec();
-    lf_form.retain(|byte| *byte != b'\r');
-    lf_form.len() as u64 == blob.size && blob.names(&lf_form) && crlf_form(&lf_form) == bytes
-}
-
-pub fn crlf_form(bytes: &[u8]) -> Vec<u8> {
-    bytes.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
 }

@@ -14,7 +14,7 @@ use crate::sys::stat::{FileTime, Stat};
 
 const FILE: &str = "cache/stamps";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stamp(u64);
 
 impl Stamp {
@@ -26,8 +26,8 @@ impl Stamp {
 }
 
 pub struct Stamps {
-    known: Vec<Stamp>,
-    is_saved: bool,
+    known: HashSet<Stamp>,
+    saved: Vec<u8>,
     /// The file system's time before anything was read.
     start: FileTime,
 }
@@ -36,9 +36,9 @@ impl Stamps {
     pub fn load(archive: &Archive) -> Result<Self> {
         let clock = archive.draft()?;
         let start = Stat::of(&clock.as_file().metadata().doing("read", clock.path())?).changed;
-        let bytes = archive.read(FILE).unwrap_or_default();
-        let known = bytes.as_chunks().0.iter().map(|stamp| Stamp(u64::from_le_bytes(*stamp)));
-        Ok(Self { known: known.collect(), is_saved: true, start })
+        let saved = archive.read(FILE).unwrap_or_default();
+        let known = saved.as_chunks().0.iter().map(|stamp| Stamp(u64::from_le_bytes(*stamp)));
+        Ok(Self { known: known.collect(), saved, start })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -46,7 +46,7 @@ impl Stamps {
     }
 
     pub fn has(&self, stamp: Stamp) -> bool {
-        self.known.binary_search(&stamp).is_ok()
+        self.known.contains(&stamp)
     }
 
     /// A file that changed in this tick of the clock can change again with the same stat data.
@@ -68,24 +68,18 @@ impl Stamps {
         };
         for Indexed { name, version, stat, .. } in index {
             if let Some(stat) = stat
-                && let Some(file) = listing.entries.get(name).and_then(|entry| entry.file.as_ref())
+                && let Some(file) = listing.get(name).and_then(|entry| entry.file.as_ref())
                 && (&file.id, file.size) == (&version.id, stat.size)
                 && stat.changed < written
                 && !filtered.contains(name)
             {
-                self.known.push(Stamp::new(name, stat, &file.id));
+                self.known.insert(Stamp::new(name, stat, &file.id));
             }
         }
-        self.known.sort_unstable();
-        self.is_saved = false;
     }
 
-    pub fn replace(self, mut stamps: Vec<Stamp>, archive: &Archive) -> Result<()> {
-        stamps.sort_unstable();
-        if self.is_saved && stamps == self.known {
-            return Ok(());
-        }
-        let bytes: Vec<_> = stamps.iter().map(|stamp| stamp.0.to_le_bytes()).collect();
-        archive.write(FILE, bytes.as_flattened(), false)
+    pub fn replace(self, stamps: &[Stamp], archive: &Archive) -> Result<()> {
+        let bytes: Vec<_> = stamps.iter().flat_map(|stamp| stamp.0.to_le_bytes()).collect();
+        if bytes == self.saved { Ok(()) } else { archive.write(FILE, &bytes, false) }
     }
 }

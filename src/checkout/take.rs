@@ -1,18 +1,18 @@
 //! Takes a snapshot.
 
-use std::io::{BufRead, BufReader, Read, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::archive::{Archive, Base};
+use super::borrowed;
 use super::git::both;
-use super::listing::{Entry, Listing};
+use super::listing::{Column, Edit, Entry, Listing};
 use super::names::Root;
 use super::repository::{Head, Repository, Settings};
-use super::scan::{Scan, crlf_form};
+use super::scan::Scan;
 use super::stamps::{Stamp, Stamps};
 use super::version::Version;
-use super::walk::{Rules, Walk};
+use super::walk::{Found, Rules, Walk};
 use crate::engine::{FileChange, Snapshot};
 use crate::error::{IoContext, Result};
 use crate::sys::stat::{Stat, permissions};
@@ -36,34 +36,32 @@ impl Taker<'_> {
             Some(id) => Base::Commit { id, permissions: self.usual_permissions()? },
             None => Base::Nothing,
         };
-        let ((index, filtered), old) = both(
+        let ((index, filtered), mut listing) = both(
             || both(|| repository.index(&settings), || repository.filtered(&settings)),
-            || archive.base(&base, |commit| repository.tree(&head, commit, &archive.cache()?)),
+            || {
+                let list = |commit: &str| repository.tree(&head, commit, &archive.cache()?);
+                Ok(Listing::new(archive.base(&base, list)?, []))
+            },
         )?;
         if !index.is_empty() && !index.iter().any(|entry| root.holds(&entry.name)) {
-            return self.give_up(head, "git tracks no file in this project".into());
+            return self.give_up(head, "git tracks no file in this project");
         }
-        stamps.learn(&head, &index, &filtered, &old);
-        let mut new = old.clone();
-        let staged = index.into_iter().map(|entry| (entry.name, entry.version));
-        new.set(|entry| &mut entry.staged, staged.collect());
+        stamps.learn(&head, &index, &filtered, &listing);
+        listing.set(Column::Staged, index.into_iter().map(|it| (it.name, it.version)).collect());
 
         let mut rules = self.outer_rules(&head, &settings);
-        let found = Walk { top, watched: &new, rules: &rules, is_frozen: false, deadline }.run();
-        rules.inner = found.inner_rules;
-        for name in &found.names {
-            if !new.entries.contains_key(name) {
-                new.entries.insert(name.clone(), Entry { is_private: true, ..Entry::default() });
-            }
+        let found =
+            Walk { top, watched: &listing, rules: &rules, is_frozen: false, deadline }.run();
+        rules.inner.clone_from(&found.inner_rules);
+        for name in &found.new {
+            listing.edit(name).is_private = true;
         }
-        let (hash, found) = (head.hash, &found.names);
-        let scan =
-            Scan { repository, archive, hash, stamps: &stamps, found, is_first: true, deadline };
-        let fresh = scan.run(&mut new)?;
+        let scan = Scan { is_first: true, deadline, ..self.scan(&head, &stamps, &found) };
+        let fresh = scan.run(&mut listing)?;
         if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-            return self.give_up(head, "a snapshot of this checkout takes too long".into());
+            return self.give_up(head, "a snapshot of this checkout takes too long");
         }
-        let id = archive.save_first(base, &old, &new, &rules)?;
+        let id = archive.save_first(base, &listing, &rules)?;
         self.save_stamps(stamps, fresh, index_stat, &id)?;
         Ok((self.snapshot(head, Some(id))?, None))
     }
@@ -77,124 +75,84 @@ impl Taker<'_> {
         let Some(previous_id) = &previous.files else {
             return Ok((self.snapshot(repository.head()?, None)?, Vec::new()));
         };
-        let top = repository.top();
-        let ((settings, head), (old, mut found)) = both(
+        let ((settings, head), (mut stored, mut found)) = both(
             || both(|| repository.settings(), || repository.head()),
             || {
-                let old = archive.load(previous_id, repository)?;
-                let (watched, rules) = (&old.listing, &old.rules);
-                let found = Walk { top, watched, rules, is_frozen: true, deadline: None }.run();
-                Ok((old, found))
+                let stored = archive.load(previous_id, repository)?;
+                let found = self.walk(&stored.listing, &stored.rules, true);
+                Ok((stored, found))
             },
         )?;
+        let listing = &mut stored.listing;
         let is_moved = repository.place()? != previous.place;
         let mut stamps = Stamps::load(archive)?;
         let index_stat = stat_of(&head.index);
         if is_moved || stamps.is_empty() {
             let (index, filtered) =
                 both(|| repository.index(&settings), || repository.filtered(&settings))?;
-            stamps.learn(&head, &index, &filtered, &old.listing);
+            stamps.learn(&head, &index, &filtered, listing);
         }
-
-        let mut new = old.listing.clone();
         if !index_stat.is_some_and(|stat| stamps.has(index_stamp(&stat, previous_id))) {
-            new.set(|entry| &mut entry.staged, repository.staged(&settings)?);
+            listing.set(Column::Staged, repository.staged(&settings)?);
         }
         if head.commit != previous.commit {
-            new.set(|entry| &mut entry.committed, repository.committed(&head)?);
+            listing.set(Column::Committed, repository.committed(&head)?);
         }
 
-        let mut rules = old.rules.clone();
+        let mut rules = stored.rules.clone();
         if !keeps_rules {
-            rules = Rules { inner: found.inner_rules, ..self.outer_rules(&head, &settings) };
+            rules =
+                Rules { inner: found.inner_rules.clone(), ..self.outer_rules(&head, &settings) };
         }
-        // A change of rules, or of what git tracks, can bring files into sight that the walk missed.
-        let is_missed = |(name, entry, earlier): (&String, &Entry, Option<&Entry>)| {
-            (earlier.is_none() && !found.names.contains(name))
-                || (entry.is_submodule() && !earlier.is_some_and(Entry::is_submodule))
-        };
-        let mut missed = Vec::new();
-        if rules != old.rules || new.unlike(&old.listing).any(is_missed) {
-            let walk =
-                Walk { top, watched: &new, rules: &rules, is_frozen: keeps_rules, deadline: None };
-            let again = walk.run();
-            missed.extend(again.names.difference(&found.names).cloned());
+        let mut uncovered = Vec::new();
+        if rules != stored.rules || listing.edits().any(|edit| is_missed(&edit, &found)) {
+            let again = self.walk(listing, &rules, keeps_rules);
+            uncovered = found.absorb(&again);
             if !keeps_rules {
                 rules.inner = again.inner_rules;
             }
         }
-        for name in found.names.iter().filter(|name| !old.listing.entries.contains_key(*name)) {
-            if old.listing.around(name).any(was_closed) {
-                missed.push(name.clone());
-            } else {
-                new.entries.entry(name.clone()).or_default();
+        for name in &found.new {
+            if listing.around(name).any(was_closed) {
+                uncovered.push(name.clone());
             }
+            listing.edit(name);
         }
-        for name in &missed {
-            new.entries.entry(name.clone()).or_default().is_private = true;
+        for name in &uncovered {
+            listing.edit(name).is_private = true;
         }
-        found.names.extend(missed.iter().cloned());
-
-        let (hash, found) = (head.hash, &found.names);
-        let scan = Scan {
-            repository,
-            archive,
-            hash,
-            stamps: &stamps,
-            found,
-            is_first: false,
-            deadline: None,
-        };
-        let fresh = scan.run(&mut new)?;
-        for name in &missed {
+        let fresh = self.scan(&head, &stamps, &found).run(listing)?;
+        for name in &uncovered {
             // An ignored file that git was made to track does count as added.
-            if let Some(entry) = new.entries.get_mut(name)
-                && !entry.is_tracked()
-            {
+            let entry = listing.edit(name);
+            if !entry.is_tracked() {
                 entry.uncovered_as = entry.file.clone();
             }
         }
 
-        self.keep_replaced(&old.listing, &new, &head)?;
-        let id = archive.save(&old, &new, &rules)?;
+        borrowed::keep_replaced(repository, &head, listing, archive)?;
+        let changes =
+            listing.edits().filter_map(|edit| listing.change(&edit, root, is_moved)).collect();
+        let id = archive.save(&stored, &rules)?;
         self.save_stamps(stamps, fresh, index_stat, &id)?;
-        Ok((self.snapshot(head, Some(id))?, new.changes_since(&old.listing, root, is_moved)))
+        Ok((self.snapshot(head, Some(id))?, changes))
     }
 
-    /// Git keeps the bytes of a file until it changes. Then they are copied, so that `undo` needs
-    /// no commit that may be pruned, or missing from another clone.
-    fn keep_replaced(&self, old: &Listing, new: &Listing, head: &Head) -> Result<()> {
-        let mut wanted = Vec::new();
-        for (_, entry, now) in old.unlike(new) {
-            if let Some(file) = &entry.file
-                && now.is_none_or(|now| now.file != entry.file)
-                && !entry.is_private
-                && file.can_be_kept()
-                && !self.archive.has(file)
-            {
-                wanted.push((file, entry.with_lf.as_deref().unwrap_or(&file.id)));
-            }
+    fn walk(&self, watched: &Listing, rules: &Rules, is_frozen: bool) -> Found {
+        Walk { top: self.repository.top(), watched, rules, is_frozen, deadline: None }.run()
+    }
+
+    fn scan<'a>(&'a self, head: &Head, stamps: &'a Stamps, found: &'a Found) -> Scan<'a> {
+        let Self { repository, archive, .. } = *self;
+        Scan {
+            repository,
+            archive,
+            hash: head.hash,
+            stamps,
+            found,
+            is_first: false,
+            deadline: None,
         }
-        if wanted.is_empty() {
-            return Ok(());
-        }
-        let mut list = self.archive.draft()?;
-        let ids: String = wanted.iter().map(|(_, id)| format!("{id}\n")).collect();
-        let input = list.write_all(ids.as_bytes()).and_then(|()| list.reopen());
-        let scratch = self.repository.scratch(&self.archive.cache()?, head.hash)?;
-        let git = scratch.git_with(&head.objects, "cat-file").args(["--batch", "--buffer"]);
-        git.input(input.doing("write", list.path())?).stream(|output| {
-            let mut output = BufReader::new(output);
-            for (file, id) in wanted {
-                let blob = next_blob(&mut output).doing("read from", Path::new("git"))?;
-                let Some(blob) = blob else { continue };
-                let bytes = if *id == *file.id { blob } else { crlf_form(&blob) };
-                if file.names(&bytes) {
-                    self.archive.keep(file, &bytes, false)?;
-                }
-            }
-            Ok(())
-        })
     }
 
     fn outer_rules(&self, head: &Head, settings: &Settings) -> Rules {
@@ -221,12 +179,12 @@ impl Taker<'_> {
     ) -> Result<()> {
         fresh
             .extend(index.filter(|stat| stamps.can_trust(stat)).map(|stat| index_stamp(&stat, id)));
-        stamps.replace(fresh, self.archive)
+        stamps.replace(&fresh, self.archive)
     }
 
-    fn give_up(&self, head: Head, why: String) -> Result<(Snapshot, Option<String>)> {
+    fn give_up(&self, head: Head, why: &str) -> Result<(Snapshot, Option<String>)> {
         self.archive.discard()?;
-        Ok((self.snapshot(head, None)?, Some(why)))
+        Ok((self.snapshot(head, None)?, Some(why.into())))
     }
 
     fn snapshot(&self, head: Head, files: Option<String>) -> Result<Snapshot> {
@@ -248,19 +206,14 @@ fn stat_of(path: &Path) -> Option<Stat> {
     path.metadata().ok().map(|metadata| Stat::of(&metadata))
 }
 
+/// Whether git has begun to track something that the walk did not look at.
+fn is_missed(edit: &Edit, found: &Found) -> bool {
+    let [was_submodule, is_submodule] =
+        [edit.old, edit.new].map(|it| it.is_some_and(Entry::is_submodule));
+    (edit.old.is_none() && !found.has(edit.name)) || (is_submodule && !was_submodule)
+}
+
 /// Whether this was a repository whose files were out of sight, or a submodule not checked out.
 fn was_closed(entry: &Entry) -> bool {
     entry.file.as_ref().map_or(entry.is_submodule(), Version::is_repository)
-}
-
-/// One answer of `git cat-file --batch`. None if git lacks the object.
-fn next_blob(output: &mut impl BufRead) -> std::io::Result<Option<Vec<u8>>> {
-    let mut header = String::new();
-    output.read_line(&mut header)?;
-    let size = header.split_whitespace().nth(2).and_then(|size| size.parse::<u64>().ok());
-    let Some(size) = size else { return Ok(None) };
-    let mut bytes = Vec::new();
-    output.take(size + 1).read_to_end(&mut bytes)?;
-    bytes.pop();
-    Ok(Some(bytes))
 }

@@ -1,6 +1,6 @@
 //! Finds the files that are watched or not ignored. Git cannot do it by an earlier day's rules.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::fs::{self, FileType};
 use std::path::Path;
 use std::time::Instant;
@@ -22,12 +22,36 @@ pub struct Rules {
     pub ignores_case: bool,
 }
 
+/// Files, links, submodules and other repositories.
 #[derive(Default)]
 pub struct Found {
-    /// Files, links, submodules and other repositories.
-    pub names: HashSet<String>,
+    /// Sorted.
+    names: Vec<String>,
+    /// Those of them that are not watched yet.
+    pub new: Vec<String>,
     /// The `.gitignore` files as they are now, in the form of `Rules::inner`.
     pub inner_rules: BTreeMap<String, String>,
+}
+
+impl Found {
+    pub fn has(&self, name: &str) -> bool {
+        self.names.binary_search_by(|found| found.as_str().cmp(name)).is_ok()
+    }
+
+    /// Adds what only a second walk has found, and returns that.
+    pub fn absorb(&mut self, again: &Self) -> Vec<String> {
+        let missed: Vec<_> = again.names.iter().filter(|name| !self.has(name)).cloned().collect();
+        self.names.extend_from_slice(&missed);
+        self.names.sort();
+        missed
+    }
+
+    fn add(&mut self, name: String, is_watched: bool) {
+        if !is_watched {
+            self.new.push(name.clone());
+        }
+        self.names.push(name);
+    }
 }
 
 pub struct Walk<'a> {
@@ -50,8 +74,8 @@ struct Layer<'a> {
 impl Walk<'_> {
     pub fn run(&self) -> Found {
         let mut found = Found::default();
-        found.names.reserve(self.watched.entries.len());
         self.visit("", Some(&Layer::new("", &self.rules.outer, None)), &mut found);
+        found.names.sort();
         found
     }
 
@@ -67,12 +91,13 @@ impl Walk<'_> {
         let own_rules;
         let mut weaker = weaker;
         if let (Some(name), Some(_)) = (folder.strip_suffix('/'), child(".git")) {
-            if self.watched.entries.get(name).is_some_and(Entry::is_submodule) {
-                found.names.insert(name.into());
+            let entry = self.watched.get(name);
+            if entry.is_some_and(Entry::is_submodule) {
+                found.add(name.into(), true);
                 own_rules = Layer::new(folder, &self.rules.outer, None);
                 weaker = Some(&own_rules);
             } else if !self.watched.has_names_from(folder) {
-                found.names.insert(name.into());
+                found.add(name.into(), entry.is_some());
                 return;
             }
         }
@@ -95,7 +120,7 @@ impl Walk<'_> {
             if child == ".git" || name == ".pipeline/runs" || name.ends_with("/.pipeline/runs") {
                 continue;
             }
-            let is_watched = self.watched.entries.contains_key(&name);
+            let is_watched = self.watched.get(&name).is_some();
             if kind.is_dir() {
                 let inside = format!("{name}/");
                 if !is_ignored(&name, true) {
@@ -106,7 +131,7 @@ impl Walk<'_> {
             } else if (kind.is_file() || kind.is_symlink())
                 && (is_watched || !is_ignored(&name, false))
             {
-                found.names.insert(name);
+                found.add(name, is_watched);
             }
         }
     }
@@ -118,7 +143,9 @@ fn children(folder: &Path) -> Vec<(String, FileType)> {
     let named = |entry: fs::DirEntry| {
         Some((to_text(entry.file_name().as_encoded_bytes()), entry.file_type().ok()?))
     };
-    entries.filter_map(named).collect()
+    let mut children: Vec<_> = entries.filter_map(named).collect();
+    children.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+    children
 }
 
 impl<'a> Layer<'a> {

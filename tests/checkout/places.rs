@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use pipeline_helper::checkout::Checkout;
+use pipeline_helper::error::Error;
 
 use crate::support::{Project, leaving_alone, summary};
 
@@ -44,6 +45,8 @@ fn head_may_be_unborn_or_detached() {
     assert_eq!((run.now.branch.as_deref(), run.now.commit.is_some()), (Some("main"), false));
     run.step("commit; git switch -q --detach");
     assert_eq!((run.now.branch.as_deref(), run.now.commit.is_some()), (None, true));
+    run.step("git switch -q main; git tag main; git update-ref refs/tags/HEAD main");
+    assert_eq!((run.now.branch.as_deref(), run.now.commit.is_some()), (Some("main"), true));
 }
 
 #[test]
@@ -57,6 +60,15 @@ fn paths_start_at_the_project_root_and_patches_at_the_top() {
     assert_eq!(run.patch(&changes).0, project.sh("git diff"));
     assert_eq!(run.undo(&changes), [""; 0]);
     assert_eq!(project.sh("git status --porcelain"), "");
+}
+
+#[test]
+fn a_snapshot_is_not_compared_with_another_repository_around_the_project() {
+    let mut project = Project::with("mkdir app; echo a > app/a");
+    project.root.push("app");
+    let first = project.start().now;
+    project.sh("init");
+    assert!(matches!(project.checkout().next(&first, false), Err(Error::OtherRepository)));
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
+use pipeline_helper::checkout::Checkout;
 
 use crate::support::{Image, LINK, Project, image, leaving_alone, put, shell};
 
@@ -73,7 +74,7 @@ const GIT_WORK: [&str; 6] = [
 
 #[test]
 fn changes_are_found_patched_and_undone_and_git_is_left_alone() {
-    let seeds = std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap());
+    let seeds = std::env::var("SEEDS").map_or(2 * KINDS.len(), |count| count.parse().unwrap());
     for seed in 0..seeds {
         check(seed);
     }
@@ -109,9 +110,10 @@ fn check(seed: usize) {
             let paths: BTreeSet<_> = changes.iter().map(|change| change.path.clone()).collect();
             assert_eq!(paths, differing(&before, &after));
 
-            let (patch, left_out) = patch_of(&run.checkout, &changes);
-            assert_eq!(left_out, [""; 0]);
+            let mut patch = Vec::new();
+            assert_eq!(run.checkout.patch(&changes, &mut patch).unwrap(), [""; 0]);
             assert_eq!(for_git(&applied(&project, kind, &before, &patch)), for_git(&after));
+            // These two must not write to the repository either.
             run.is_clean();
             run.checkout.still_in_git(&since, &changes).unwrap();
 
@@ -124,7 +126,7 @@ fn check(seed: usize) {
         });
     }
     let all = run.checkout.compare(&first, &run.now).unwrap();
-    pipeline_helper::checkout::Checkout::compact(&project.folder()).unwrap();
+    Checkout::compact(&project.folder()).unwrap();
     assert_eq!(leaving_alone(&git, || run.undo(&all)), [""; 0]);
     assert_eq!(image(root), at_first);
 }
@@ -164,15 +166,6 @@ fn differing(before: &Image, after: &Image) -> BTreeSet<String> {
     };
     let names = before.keys().chain(after.keys());
     names.filter(|name| before.get(*name) != after.get(*name)).map(spelled).collect()
-}
-
-fn patch_of(
-    checkout: &pipeline_helper::checkout::Checkout,
-    changes: &[pipeline_helper::engine::FileChange],
-) -> (Vec<u8>, Vec<String>) {
-    let mut patch = Vec::new();
-    let left_out = checkout.patch(changes, &mut patch).unwrap();
-    (patch, left_out)
 }
 
 /// What `git apply` makes of `before`, where git converts nothing.

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 /// Each file's mode and bytes, or where it points.
 pub type Image = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
+const FOLDER: &str = ".pipeline/runs/one/checkout";
 pub const LINK: u32 = 0o120_000;
 
 pub struct Project {
@@ -39,13 +40,11 @@ impl Project {
     }
 
     pub fn folder(&self) -> PathBuf {
-        self.root.join(".pipeline/runs/one/checkout")
+        self.root.join(FOLDER)
     }
 
     pub fn checkout(&self) -> Checkout {
-        fs::create_dir_all(self.root.join(".pipeline/runs/one")).unwrap();
-        fs::write(self.root.join(".pipeline/runs/.gitignore"), "*\n").unwrap();
-        Checkout::find(&self.root, self.folder()).unwrap()
+        checkout_at(&self.root)
     }
 
     pub fn start(&self) -> Run<'_> {
@@ -108,6 +107,12 @@ impl Run<'_> {
         assert_eq!(undone.restored.len() + undone.left.len(), changes.len());
         undone.left.iter().map(|(path, why)| format!("{path}: {why}")).collect()
     }
+}
+
+fn checkout_at(root: &Path) -> Checkout {
+    fs::create_dir_all(root.join(FOLDER).parent().unwrap()).unwrap();
+    fs::write(root.join(".pipeline/runs/.gitignore"), "*\n").unwrap();
+    Checkout::find(root, root.join(FOLDER)).unwrap()
 }
 
 /// Such as `+added -deleted changed`.
@@ -220,6 +225,6 @@ pub fn child(test: &str, root: &Path) -> Command {
 /// In such a child, the checkout that it is to work on.
 pub fn checkout_of_child() -> Option<(PathBuf, Checkout)> {
     let root = PathBuf::from(std::env::var_os("CHILD_ROOT")?);
-    let checkout = Checkout::find(&root, root.join(".pipeline/runs/one/checkout")).unwrap();
+    let checkout = checkout_at(&root);
     Some((root, checkout))
 }
