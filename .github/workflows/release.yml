@@ -1,24 +1,49 @@
-# Pushing a tag such as v0.1.0 publishes binaries and commits their URLs and SHA-256 sums,
-# which the launcher then uses instead of building. See docs/install.md.
+# The installer takes the default branch. So each source that reaches it gets binaries, and a commit
+# with their URLs and SHA-256 sums, which the launcher uses instead of building. See docs/install.md.
 name: Release
 
 on:
   push:
-    tags: ["v*"]
+    branches: ["**"]
+  workflow_dispatch:
+
+# One at a time, so that the newest source is recorded last.
+concurrency: release-${{ github.ref }}
 
 permissions:
   contents: read
 
 jobs:
+  source:
+    if: github.ref_name == github.event.repository.default_branch
+    runs-on: ubuntu-24.04
+    outputs:
+      needs-binaries: ${{ steps.record.outputs.needs-binaries }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - name: Look for this source in the release record
+        id: record
+        run: |
+          scripts/record-source --check
+          . scripts/launcher/source.sh
+          if ! grep -qs "^$(source_digest) " scripts/release-record.txt; then
+            echo needs-binaries=true >>"$GITHUB_OUTPUT"
+          fi
+
   build:
+    needs: source
+    if: needs.source.outputs.needs-binaries == 'true'
     strategy:
       matrix:
         include:
-          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-musl }
-          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-musl }
-          - { runner: macos-15-intel, target: x86_64-apple-darwin }
-          - { runner: macos-15, target: aarch64-apple-darwin }
+          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, native: true }
+          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, native: true }
+          - { runner: macos-15, target: aarch64-apple-darwin, native: true }
+          - { runner: macos-15, target: x86_64-apple-darwin, native: false }
     runs-on: ${{ matrix.runner }}
+    timeout-minutes: 30
     env:
       TARGET: ${{ matrix.target }}
     steps:
@@ -29,20 +54,15 @@ jobs:
         run: |
           rustup toolchain install stable --profile minimal --target "$TARGET"
           rustup default stable
-      - name: Test
-        run: cargo test --locked --target "$TARGET"
       - name: Build
-        run: |
-          . scripts/launcher/build.sh
-          cargo build --release --locked --target "$TARGET" --config "$(link_settings "$TARGET")"
-          mkdir dist
-          cp "target/$TARGET/release/pipeline-helper" "dist/pipeline-helper-$(uname -s)-$(uname -m)"
-      - name: Check that the tag names this version
-        run: test "$("target/$TARGET/release/pipeline-helper" --version)" = "pipeline-helper ${GITHUB_REF_NAME#v}"
+        run: .ci/build-binary "$TARGET"
+      - name: Run a pipeline
+        if: matrix.native
+        run: .ci/smoke "$PWD"/target/binaries/pipeline-helper-*
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
-          path: dist/
+          path: target/binaries/
           if-no-files-found: error
 
   publish:
@@ -52,25 +72,28 @@ jobs:
       contents: write
     env:
       GH_TOKEN: ${{ github.token }}
-      BRANCH: ${{ github.event.repository.default_branch }}
+      # A new tag each time: installed copies hold the sums of earlier files, so none may be replaced.
+      TAG: build-${{ github.run_number }}.${{ github.run_attempt }}
     steps:
       - uses: actions/checkout@v7
         with:
           fetch-depth: 0
       - uses: actions/download-artifact@v8
         with:
-          path: dist
+          path: target/binaries
           merge-multiple: true
       - name: Publish the binaries
-        run: gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes
+        run: |
+          gh release create "$TAG" target/binaries/* --target "$GITHUB_SHA" --title "$TAG" \
+            --notes "The binaries of $GITHUB_SHA, which the skill downloads on its first call."
       - name: Record them on the default branch
         run: |
-          # The record is made from the tagged source, even if the branch has moved on.
-          scripts/record-release "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME" dist >"$RUNNER_TEMP/record"
-          git switch "$BRANCH"
-          git pull --ff-only
+          # The record is made from the source that was built, even if the branch has moved on.
+          url=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$TAG
+          scripts/record-release "$url" target/binaries >"$RUNNER_TEMP/record"
+          git pull --ff-only origin "$GITHUB_REF_NAME"
           cp "$RUNNER_TEMP/record" scripts/release-record.txt
           git add scripts/release-record.txt
           git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
-            commit -m "Record the binaries of $GITHUB_REF_NAME"
-          git push
+            commit -m "Record the binaries of $TAG"
+          git push origin "HEAD:$GITHUB_REF"
