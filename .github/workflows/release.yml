@@ -37,12 +37,8 @@ jobs:
     if: needs.source.outputs.needs-binaries == 'true'
     strategy:
       matrix:
-        include:
-          - { runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, native: true }
-          - { runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, native: true }
-          - { runner: macos-15, target: aarch64-apple-darwin, native: true }
-          - { runner: macos-15, target: x86_64-apple-darwin, native: false }
-    runs-on: ${{ matrix.runner }}
+        target: [x86_64-unknown-linux-gnu, aarch64-unknown-linux-gnu, x86_64-apple-darwin, aarch64-apple-darwin]
+    runs-on: ubuntu-24.04
     timeout-minutes: 30
     env:
       TARGET: ${{ matrix.target }}
@@ -56,17 +52,35 @@ jobs:
           rustup default stable
       - name: Build
         run: .ci/build-binary "$TARGET"
-      - name: Run a pipeline
-        if: matrix.native
-        run: .ci/smoke "$PWD"/target/binaries/pipeline-helper-*
       - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.target }}
           path: target/binaries/
           if-no-files-found: error
 
-  publish:
+  try:
     needs: build
+    strategy:
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
+    runs-on: ${{ matrix.runner }}
+    timeout-minutes: 10
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@v8
+        with:
+          path: target/binaries
+          merge-multiple: true
+      - name: Run a pipeline
+        run: |
+          binary=$PWD/target/binaries/pipeline-helper-$(uname -s)-$(uname -m)
+          chmod +x "$binary"
+          .ci/smoke "$binary"
+
+  publish:
+    needs: try
     runs-on: ubuntu-24.04
     permissions:
       contents: write
