@@ -95,7 +95,9 @@ impl Scan<'_> {
         let path = on_disk(self.repository.top(), name);
         // What the walk did not reach may lie behind a link.
         let metadata = if self.found.has(name) { path.symlink_metadata().ok() } else { None };
-        let Some(metadata) = metadata else {
+        // A sandbox may mount a device over a file, which the folder's listing does not show.
+        let Some(metadata) = metadata.filter(|it| it.is_file() || it.is_symlink() || it.is_dir())
+        else {
             entry.file = None;
             return Ok(None);
         };

@@ -143,7 +143,7 @@ fn change(rng: &mut Rng, folder: &Path, count: usize) {
             }
             (2, Some((_, bytes))) => (mode, bytes),
             (3, Some((mode, bytes))) => (mode, bytes.into_iter().rev().collect()),
-            (4, _) => (LINK, rng.choice(["a.txt", "d", "..", "nowhere"]).unwrap().into()),
+            (4, _) => (LINK, rng.choice(["a.txt", "../d", "..", "nowhere"]).unwrap().into()),
             (5, _) => (mode, (0..rng.usize(..300)).map(|_| rng.u8(..)).collect()),
             _ => {
                 let lines = ["one\n", "two\n", "three\r\n", "$Id$\n", "no end"];
