@@ -88,6 +88,20 @@ fn a_file_that_differs_from_gits_only_in_line_ends_is_not_copied() {
 }
 
 #[test]
+fn a_filtered_file_is_kept_as_it_is_even_if_its_size_is_gits() {
+    let project = Project::with(
+        "echo 'a filter=rot' > .gitattributes; echo plain > a
+         for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done",
+    );
+    // What an index says of a file counts only if the index is the younger.
+    project.sh("touch -t 209901010000 .git/index");
+    let mut run = project.start();
+    let changes = run.step("echo other > a");
+    assert_eq!(run.undo(&changes), [""; 0]);
+    assert_eq!(project.read("a"), "plain\n");
+}
+
+#[test]
 fn pruning_gits_objects_loses_nothing() {
     let project = Project::with("echo committed > a");
     project.sh("echo staged > b; git add b");
