@@ -16,7 +16,7 @@ steps:
     description: Mend the cause
     input: reproduce
     prompt: Mend the cause, wherever else it shows too. Update the docs and CHANGELOG.md if users will notice.
-    verify: cargo fmt && cargo test --quiet --locked
+    verify: cargo fmt && scripts/record-source && cargo test --quiet --locked
   - name: checks
     description: Run all the checks
     pipeline: check

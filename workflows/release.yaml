@@ -23,6 +23,7 @@ steps:
     depends_on: checks
     confirm: true
     run: |
+      scripts/record-source
       git commit --all --message "Release $PARAM_VERSION"
       git tag "v$PARAM_VERSION"
       git push --atomic origin HEAD "v$PARAM_VERSION"
