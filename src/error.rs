@@ -6,6 +6,8 @@ use std::{fmt, io};
 use crate::limits;
 use crate::text::{brief, listed, one_line};
 
+const ACCEPT: &str = "--accept-changes (in a conversation, after --exec)";
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug)]
@@ -124,6 +126,46 @@ pub enum Error {
     },
     OutputTooLarge,
     TooManyItems,
+    BadItems {
+        why: String,
+    },
+    NoList,
+    NoWords,
+    NotAChoice {
+        choices: Vec<String>,
+    },
+    NobodyToTell,
+
+    NeedsSnapshots {
+        step: String,
+        why: String,
+    },
+    OtherBranch {
+        home: String,
+        now: String,
+    },
+    ProtectedChanged {
+        step: String,
+        paths: Vec<String>,
+    },
+    LimitedChanged {
+        step: String,
+        paths: Vec<String>,
+    },
+    FileOnOtherBranch {
+        file: String,
+        home: String,
+        now: String,
+    },
+    NoCheckout {
+        why: String,
+    },
+    LimitsEdited,
+    AcceptNeedsExec,
+    NothingToUndo,
+    NoSnapshots {
+        run: String,
+    },
 
     UnknownStep {
         name: String,
@@ -316,6 +358,37 @@ impl fmt::Display for Error {
             Self::TooManyItems => {
                 format!("More items than the limit of {}. Group them into batches.", limits::ITEMS)
             }
+            Self::BadItems { why } => format!("The items cannot be used: {}", one_line(why, 400)),
+            Self::NoList => "This answer has no list. Give one --item for each item, or --output '[]' if there are none; no attempt was used.".into(),
+            Self::NoWords => "This answer needs the user's words. Ask them, and repeat it with what they say.".into(),
+            Self::NotAChoice { choices } => format!("The answer must be one of: {}. Ask the user which.", listed(choices, 1000)),
+            Self::NobodyToTell => "--note is for an agent's step, and this resume does none again. Name one with --from STEP, or leave the note out.".into(),
+            Self::NeedsSnapshots { step, why } => format!(
+                "Step {step} needs snapshots of the project's files, and there can be none: {}. Run it in a git repository that tracks this project.",
+                one_line(why, 400)
+            ),
+            Self::OtherBranch { home, now } => format!(
+                "This run was on {0}, but the checkout is on {1}. Check out {0} again; or, to go on with {1}, repeat this call with {ACCEPT}.",
+                brief(home),
+                brief(now)
+            ),
+            Self::ProtectedChanged { step, paths } => format!(
+                "Files that {step} protects have changed while the run waited: {}. Put them back; or, if the user wants them so, repeat this call with {ACCEPT}.",
+                listed(paths, 600)
+            ),
+            Self::LimitedChanged { step, paths } => format!(
+                "Files that {step} may not change have changed while the run waited: {}. If the user changed them, repeat this call with --exec as its first argument.",
+                listed(paths, 600)
+            ),
+            Self::FileOnOtherBranch { file, home, now } => format!(
+                "This run's file, {}, is on {1}, but the checkout is on {2}. Check out {1} again.",
+                one_line(file, 500), brief(home), brief(now)
+            ),
+            Self::NoCheckout { why } => format!("The project's files cannot be seen: {}.", one_line(why, 400)),
+            Self::LimitsEdited => "The edit changes a step's `changes` or `protect`. If the user wants that, repeat this call with --exec as its first argument.".into(),
+            Self::AcceptNeedsExec => "--accept-changes is the user's to give, so it needs --exec as the first argument.".into(),
+            Self::NothingToUndo => "There are no changes to put back; `diff` shows what a run or a step has changed.".into(),
+            Self::NoSnapshots { run } => format!("Run {run} has no snapshots of the files, so what it changed is not known. Use `git diff`."),
             Self::UnknownStep { name, nearest } => {
                 format!(
                     "This run has no step \"{}\"; `report` lists its steps.{}",

@@ -20,6 +20,7 @@ pub mod shell;
 pub mod yaml;
 
 pub mod error;
+pub mod json;
 pub mod limits;
 pub mod secrets;
 pub mod sys;

@@ -112,6 +112,20 @@ impl Secrets {
         masked.into()
     }
 
+    pub fn copy_masked(
+        &self,
+        from: &mut dyn std::io::Read,
+        to: &mut dyn std::io::Write,
+    ) -> std::io::Result<()> {
+        let (mut masker, mut buffer) = (self.masker(), vec![0; 1 << 16]);
+        loop {
+            match from.read(&mut buffer)? {
+                0 => return to.write_all(&masker.finish()),
+                read => to.write_all(&masker.push(&buffer[..read]))?,
+            }
+        }
+    }
+
     pub fn masker(&self) -> Masker {
         Masker { secrets: self.clone(), held: Vec::new(), masked: 0 }
     }

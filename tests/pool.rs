@@ -9,9 +9,10 @@ use std::rc::Rc;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use pipeline_helper::engine::{Address, Blob, Exit, JobResult, Store};
+use pipeline_helper::engine::{Address, Blob, Exit, JobResult, Reusable, Store};
 use pipeline_helper::error::Result;
 use pipeline_helper::exec::{Launch, OutputFile, Outputs, Pool, Workplace};
+use pipeline_helper::secrets::Secrets;
 use pipeline_helper::sys::ancestry::birth;
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
@@ -36,6 +37,18 @@ const ESCAPES: &[&str] = &[
 struct Files(PathBuf);
 
 impl Store for Files {
+    fn scratch(&self) -> String {
+        "scratch".into()
+    }
+
+    fn secrets(&self) -> &Secrets {
+        pipeline_helper::exec::secrets()
+    }
+
+    fn recall(&self, _: &str) -> Option<Reusable> {
+        None
+    }
+
     fn read(&self, id: u64, _: u64, _: u64) -> io::Result<Box<dyn Read>> {
         Ok(Box::new(File::open(self.0.join(id.to_string()))?))
     }

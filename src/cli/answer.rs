@@ -1,13 +1,13 @@
-//! `done`, `fail`, `skip`, `go` and `pause`.
+//! The answers to a ticket.
 
-use std::os::unix::ffi::OsStringExt;
+use std::ffi::OsString;
 
 use super::args::{Answering, Done};
 use super::lookup::parse_ticket;
 use super::response::{CallResult, Refusal};
 use super::{Call, read_stdin};
-use crate::drive::Driver;
-use crate::engine::{Answer, Event, Grant, Reported};
+use crate::drive::{Crew, Driver};
+use crate::engine::{Answer, Consent, Event, Grant, Reported};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::render::Shown;
@@ -35,7 +35,7 @@ impl Call {
     pub fn done(&self, args: Done) -> CallResult {
         let output = match args.output {
             Some(dash) if dash == "-" => Some(read_stdin(limits::OUTPUT_BYTES)?),
-            text => text.map(OsStringExt::into_vec),
+            text => text.map(OsString::into_encoded_bytes),
         };
         let items =
             (!args.item.is_empty()).then(|| args.item.into_iter().map(Into::into).collect());
@@ -48,9 +48,11 @@ impl Call {
     pub fn answer(&self, to: &Answering, answer: &Answer) -> CallResult {
         let (id, number) = parse_ticket(&to.ticket)?;
         let runs = Runs::with_run(id).ok_or_else(|| Error::RunNotFound { name: id.into() })?;
-        let mut driver = Driver::new(runs.open(id)?, Grant::Nothing);
-        let Err(error) = driver.answer(number, answer, self.exec, to.auto) else {
-            return self.drive(driver, Vec::new());
+        let mut driver = Driver::new(runs.open(id)?, Grant::Nothing, Crew::default());
+        let consent =
+            Consent { exec: self.exec, accepts_changes: to.accept_changes, ..Consent::default() };
+        let Err(error) = driver.answer(number, answer, consent, to.auto) else {
+            return self.drive(driver, Vec::new(), false);
         };
         let run = &mut driver.run;
         run.publish();
@@ -62,7 +64,7 @@ impl Call {
             error => (Some(error), Shown::Only(Vec::new())),
         };
         drop(run.look()?);
-        let position = self.reply(run, Vec::new(), Section::default(), shown);
+        let position = self.render(run, Vec::new(), Section::default(), shown, false);
         match error {
             Some(error) => Err(Refusal { context: Some(position), ..error.into() }),
             None => Ok(position.into()),

@@ -5,12 +5,15 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::definition::AGENT_NAMES;
+use crate::engine::{Resumption, Settings};
+
 const AFTER_HELP: &str = "\
 A pipeline's commands run only when --exec is the very first argument, or under `run`:
   pipeline-helper --exec go k7f2x.1
 
 Exit status: 0 accepted (a halted run included), 1 refused or failed, 2 bad usage,
-3 `run` stopped for an approval.";
+3 `run` stopped at a question.";
 
 /// Runs the pipelines in workflows/, step by step, for an AI agent or on its own
 #[derive(Parser)]
@@ -60,7 +63,23 @@ pub enum Verb {
         #[arg(long)]
         user: bool,
     },
-    /// Answer a gate: go on
+    /// Answer an action: it cannot be done as asked, so no further attempt is made
+    Blocked {
+        #[command(flatten)]
+        to: Answering,
+        /// Why, and what is needed from the user
+        #[arg(allow_hyphen_values = true, value_parser = free_text)]
+        reason: String,
+    },
+    /// Answer a review: the step is done again, with the user's words
+    Revise {
+        #[command(flatten)]
+        to: Answering,
+        /// What the user wants changed
+        #[arg(allow_hyphen_values = true, value_parser = free_text)]
+        words: String,
+    },
+    /// Answer a gate or a review: go on
     Go(Answering),
     /// Answer an action: the user chose Abort, so halt the run for a later resume
     Pause(Answering),
@@ -99,7 +118,14 @@ pub enum Verb {
         /// What the step's command wrote to standard error
         #[arg(long)]
         stderr: bool,
+        /// All that each agent that the helper started for the step printed
+        #[arg(long, conflicts_with = "stderr")]
+        transcript: bool,
     },
+    /// Print what a run or a step has changed, as a patch that `git apply` takes
+    Diff(Selection),
+    /// Show what it would take to put a run's or a step's changes back; with --yes, do it
+    Undo(Undo),
     /// Describe a run in Markdown, for a pull request or a job summary
     Report {
         /// A run or a pipeline's name [default: the latest run]
@@ -135,8 +161,8 @@ pub struct Validate {
 pub struct Invocation {
     /// The pipeline's file name, without .yaml
     pub name: String,
-    /// Its params
-    #[arg(value_name = "KEY=VALUE")]
+    /// Its params, by name or in their order
+    #[arg(value_name = "KEY=VALUE|VALUE")]
     pub params: Vec<String>,
 }
 
@@ -169,6 +195,20 @@ pub struct RunAlone {
     /// Answer Yes to this step's question, once
     #[arg(long, value_name = "STEP")]
     pub approve: Vec<String>,
+    /// The answer to this step's `ask`
+    #[arg(long, value_name = "STEP=TEXT", value_parser = pair)]
+    pub answer: Vec<(String, String)>,
+    /// At this step's review, have it done again with these words
+    #[arg(long, value_name = "STEP=TEXT", value_parser = pair)]
+    pub revise: Vec<(String, String)>,
+    /// Go on with the branch and the files as they are now
+    #[arg(long, requires = "resume")]
+    pub accept_changes: bool,
+    /// Words for the step that is done again
+    #[arg(long, value_name = "TEXT", requires = "resume", allow_hyphen_values = true)]
+    pub note: Option<String>,
+    #[command(flatten)]
+    pub settings: SettingFlags,
     /// Passed on to the agent, such as its permission flags
     #[arg(last = true, requires = "agent", value_name = "AGENT_FLAG")]
     pub agent_flags: Vec<String>,
@@ -187,6 +227,49 @@ pub struct StartRun {
     /// Start even if the pipeline has an unfinished run
     #[arg(long)]
     pub new: bool,
+    #[command(flatten)]
+    pub settings: SettingFlags,
+}
+
+/// They hold for the rest of the run, until a resume gives them anew.
+#[derive(Args)]
+pub struct SettingFlags {
+    /// Start no agent once the run has cost this much
+    #[arg(long, value_name = "USD|none", value_parser = limit::<f64>)]
+    pub max_cost: Option<Limit<f64>>,
+    /// Start no agent once the run has used this many tokens
+    #[arg(long, value_name = "N|none", value_parser = limit::<u64>)]
+    pub max_tokens: Option<Limit<u64>>,
+    /// Flags for an agent that a step names, such as codex='--sandbox workspace-write'
+    #[arg(long, value_name = "NAME=ARGS", value_parser = agent_args)]
+    pub agent_args: Vec<(String, String)>,
+    /// Reuse no result of an earlier run
+    #[arg(long)]
+    pub fresh: bool,
+}
+
+/// None lifts a limit that was set before.
+#[derive(Clone, Copy)]
+pub struct Limit<T>(Option<T>);
+
+#[derive(Args)]
+pub struct Selection {
+    /// A run or a pipeline's name [default: the unfinished run, else the latest]
+    pub run: Option<String>,
+    /// A step's name or address [default: all steps]
+    pub step: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Undo {
+    #[command(flatten)]
+    pub of: Selection,
+    /// Only this file or folder, from the project root; repeat it for each
+    #[arg(long, value_name = "PATH", allow_hyphen_values = true)]
+    pub only: Vec<String>,
+    /// Put the files back
+    #[arg(long)]
+    pub yes: bool,
 }
 
 #[derive(Args)]
@@ -196,6 +279,9 @@ pub struct Answering {
     /// Ask no more per-step questions until the run halts
     #[arg(long)]
     pub auto: bool,
+    /// Go on with the branch and the files as they are now; needs --exec
+    #[arg(long)]
+    pub accept_changes: bool,
 }
 
 #[derive(Args)]
@@ -233,6 +319,42 @@ pub struct Resume {
     /// Ask no per-step questions until the run halts
     #[arg(long, requires = "choice")]
     pub auto: bool,
+    /// Go on with the branch and the files as they are now; needs --exec
+    #[arg(long, conflicts_with = "abort")]
+    pub accept_changes: bool,
+    /// Words for the step that is done again
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["skip", "abort"], allow_hyphen_values = true)]
+    pub note: Option<String>,
+    #[command(flatten)]
+    pub settings: SettingFlags,
+}
+
+impl Resume {
+    /// A flag that only makes sense for going on means `--retry`, unless another says how.
+    pub fn how(&self) -> Option<Resumption> {
+        let flags = &self.settings;
+        let has_setting = flags.max_cost.is_some()
+            || flags.max_tokens.is_some()
+            || flags.fresh
+            || !flags.agent_args.is_empty();
+        match &self.from {
+            Some(step) => Some(Resumption::From(step.clone())),
+            None if self.skip => Some(Resumption::Skip),
+            None if self.abort => None,
+            None => (self.retry || self.accept_changes || self.note.is_some() || has_setting)
+                .then_some(Resumption::Retry),
+        }
+    }
+}
+
+impl SettingFlags {
+    pub fn over(&self, mut settings: Settings) -> Settings {
+        settings.max_cost_usd = self.max_cost.map_or(settings.max_cost_usd, |limit| limit.0);
+        settings.max_tokens = self.max_tokens.map_or(settings.max_tokens, |limit| limit.0);
+        settings.agent_args.extend(self.agent_args.iter().cloned());
+        settings.is_fresh |= self.fresh;
+        settings
+    }
 }
 
 #[derive(Args)]
@@ -281,4 +403,28 @@ fn free_text(text: &str) -> Result<String, &'static str> {
             && !rest.split('=').next().unwrap_or(rest).contains(' ')
     });
     if is_flag { Err("text must not look like an option") } else { Ok(text.into()) }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("it needs a name, then `=`")
+}
+
+fn agent_args(text: &str) -> Result<(String, String), String> {
+    let (name, args) = pair(text)?;
+    if !AGENT_NAMES.contains(&name.as_str()) {
+        return Err(format!("the name must be one of: {}", AGENT_NAMES.join(", ")));
+    }
+    shlex::split(&args).ok_or("a quote is not closed")?;
+    Ok((name, args))
+}
+
+fn limit<T: std::str::FromStr>(text: &str) -> Result<Limit<T>, &'static str> {
+    let digits = text.trim_start_matches('$');
+    match (digits.parse::<f64>(), digits.parse()) {
+        _ if text == "none" => Ok(Limit(None)),
+        (Ok(size), Ok(limit)) if size.is_finite() && size >= 0.0 => Ok(Limit(Some(limit))),
+        _ => Err("give a plain number, or `none`"),
+    }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Call;
-use super::reply::helper;
 use super::response::CallResult;
+use crate::drive::terminal::helper;
 use crate::error::IoContext;
 use crate::project::{Catalog, Project, Summary, caller};
 use crate::render::layout::cell;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Call;
 use super::response::{CallResult, Response, Status};
-use crate::drive::agents::AGENTS;
+use crate::drive::agents::preset_names;
 use crate::engine::RunStatus;
 use crate::project::{Catalog, Project, Skills};
 use crate::render::layout::cell;
@@ -111,10 +111,7 @@ impl Call {
         let project = Project::around_here()?;
         let (skills, runs, bash) =
             (Skills::of(&project), Runs::of(&project).unfinished(), find_program("bash"));
-        let agents = listed(
-            AGENTS.iter().map(|(name, _)| name).filter(|name| find_program(name).is_some()),
-            200,
-        );
+        let agents = listed(preset_names().filter(|name| find_program(name).is_some()), 200);
         let runs_folder = Some(project.state_folder())
             .filter(|folder| folder.exists())
             .unwrap_or(project.root.clone());

@@ -1,7 +1,7 @@
 //! Texts that are built in: `guide`, `schema` and `completions`.
 
 use clap::CommandFactory;
-use serde_json::json;
+use serde::Serialize;
 
 use super::Call;
 use super::args::{Arguments, Topic};
@@ -12,6 +12,11 @@ use crate::text::{brief, listed, one_line};
 
 /// Past this many skills, their names alone must do.
 const DESCRIBED_SKILLS: usize = 60;
+
+#[derive(Serialize)]
+struct Text<'a> {
+    text: &'a str,
+}
 
 fn installed_skills(project: &Project) -> String {
     let skills = Skills::of(project);
@@ -43,13 +48,13 @@ impl Call {
             }
             Topic::Delete => include_str!("../../commands/delete.md").into(),
         };
-        Ok(self.format.pick(|| String::clone(&text), || json!({ "text": text })).into())
+        Ok(self.format.pick(|| String::clone(&text), || Text { text: &text }).into())
     }
 
     pub fn completions(&self, shell: clap_complete::Shell) -> CallResult {
         let mut script = Vec::new();
         clap_complete::generate(shell, &mut Arguments::command(), "pipeline-helper", &mut script);
         let script = String::from_utf8_lossy(&script);
-        Ok(self.format.pick(|| script.to_string(), || json!({ "text": script })).into())
+        Ok(self.format.pick(|| script.to_string(), || Text { text: &script }).into())
     }
 }

@@ -53,8 +53,7 @@ fn waits_for_the_agent(run: &Run) -> bool {
 
 fn position(run: &Run, introduction: &str) -> String {
     let call = Call { exec: false, format: Format::Text, dir: None };
-    match call.reply(run, Vec::new(), Section::new("", [progress::status(run.view())]), Shown::All)
-    {
+    match call.reply(run, Vec::new(), Section::new("", progress::status(run.view())), Shown::All) {
         Screen::Text(reply) => format!("{introduction}\n{reply}"),
         Screen::Json(_) => introduction.into(),
     }

@@ -2,15 +2,15 @@
 
 use std::io;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::Call;
 use super::lookup::{current, latest};
 use super::response::CallResult;
-use crate::engine::{Address, Blob, Event};
+use crate::engine::{Address, Blob, Event, Excerpt};
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
-use crate::render::{Format, Screen, report, runs};
+use crate::render::{Format, Screen, report, runs, to_json};
 use crate::store::state_file::StateFile;
 use crate::store::{Run, Runs};
 
@@ -19,22 +19,42 @@ pub fn state(name: Option<&str>) -> CallResult {
     Ok(Screen::Text(StateFile::of(runs.open(&id)?.view(), runs.project()).json()).into())
 }
 
+#[derive(Serialize)]
+struct OutputJson<'a> {
+    run: &'a str,
+    step: &'a Address,
+    text: String,
+    cut: bool,
+    bytes: u64,
+    path: String,
+}
+
 /// What the step's latest attempt printed, whether it failed or not.
-fn stream(run: &Run, step: &str, is_stderr: bool) -> Result<(Address, Blob)> {
-    let is_address = run.state().nodes.contains_key(step) || step.contains('[');
-    let at = if is_address { step.into() } else { run.view().find_step(step)? };
+fn printed(run: &Run, at: &Address, is_stderr: bool) -> Result<Vec<Blob>> {
     let mut stderr = Blob::Text(String::new());
     if is_stderr {
         run.each_event(|event, _| match event {
-            Event::Produced { at: other, .. } if *other == at => stderr = Blob::Text(String::new()),
-            Event::Logged { at: other, stderr: logged } if *other == at => stderr = logged.clone(),
+            Event::Produced { at: other, .. } if other == at => stderr = Blob::Text(String::new()),
+            Event::Logged { at: other, stderr: logged } if other == at => stderr = logged.clone(),
             _ => {}
         })?;
     }
-    match run.state().nodes.get(&at).and_then(|node| node.output.as_ref()) {
-        Some(output) => Ok((at, if is_stderr { stderr } else { output.blob.clone() })),
-        None => Err(Error::NoOutput { step: crate::text::brief(at.as_str()) }),
+    match run.state().nodes.get(at).and_then(|node| node.output.as_ref()) {
+        Some(output) => Ok(vec![if is_stderr { stderr } else { output.blob.clone() }]),
+        None => Ok(Vec::new()),
     }
+}
+
+/// Of each agent that was started for the step, in order.
+fn transcripts(run: &Run, at: &Address) -> Result<Vec<Blob>> {
+    let mut transcripts = Vec::new();
+    run.each_event(|event, _| match event {
+        Event::Used { at: other, transcript, .. } if other == at => {
+            transcripts.push(transcript.clone())
+        }
+        _ => {}
+    })?;
+    Ok(transcripts)
 }
 
 impl Call {
@@ -53,31 +73,52 @@ impl Call {
 
     pub fn report(&self, name: Option<&str>) -> CallResult {
         let (runs, id) = latest(name)?;
-        let (run, mut attempts) = (runs.open_whole(&id)?, report::History::default());
-        run.each_event(|event, _| attempts.note(event))?;
+        let (run, mut history) = (runs.open_whole(&id)?, report::History::default());
+        run.each_event(|event, time| history.note(event, time))?;
         let (view, record) = (run.view(), run.record());
         Ok(self
             .format
             .pick(
-                || report::markdown(view, &record, &attempts),
-                || report::json(view, &record, &attempts),
+                || report::markdown(view, &record, &history),
+                || report::json(view, &record, &history),
             )
             .into())
     }
 
-    pub fn output(&self, name: &str, step: &str, is_stderr: bool) -> CallResult {
+    pub fn output(
+        &self,
+        name: &str,
+        step: &str,
+        is_stderr: bool,
+        is_transcript: bool,
+    ) -> CallResult {
         let (runs, id) = latest(Some(name))?;
         let run = runs.open_whole(&id)?;
-        let ((at, blob), store) = (stream(&run, step, is_stderr)?, run.view().store);
+        let (at, store) = (run.view().find_step(step)?, run.view().store);
+        let blobs =
+            if is_transcript { transcripts(&run, &at)? } else { printed(&run, &at, is_stderr)? };
+        let last = blobs.last().ok_or_else(|| Error::NoOutput { step: at.to_string() })?;
         let lost = |_| Error::OutputLost { step: at.to_string() };
         if self.format == Format::Json {
-            let excerpt = blob.excerpt(store, limits::FILE_BYTES).map_err(lost)?;
-            let object = json!({ "run": id, "step": at, "text": excerpt.text, "cut": excerpt.is_cut, "bytes": blob.size(), "path": store.path(&blob) });
-            return Ok(Screen::Json(object).into());
+            let Excerpt { text, is_cut } = last.excerpt(store, limits::FILE_BYTES).map_err(lost)?;
+            let output = OutputJson {
+                run: &id,
+                step: &at,
+                text,
+                cut: is_cut,
+                bytes: last.size(),
+                path: store.path(last),
+            };
+            return Ok(Screen::Json(to_json(output)).into());
         }
-        match io::copy(&mut blob.reader(store, 0).map_err(lost)?, &mut io::stdout().lock()) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-            copied => drop(copied.doing("write", "standard output".as_ref())?),
+        for blob in &blobs {
+            match store
+                .secrets()
+                .copy_masked(&mut blob.reader(store, 0).map_err(lost)?, &mut io::stdout().lock())
+            {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+                copied => copied.doing("write", "standard output".as_ref())?,
+            }
         }
         Ok(Screen::Text(String::new()).into())
     }

@@ -3,10 +3,10 @@
 mod add;
 mod answer;
 mod args;
+mod changes;
 mod delete;
 mod doctor;
 mod guide;
-mod headless;
 mod hook;
 mod inspect;
 mod list;
@@ -14,6 +14,7 @@ mod lookup;
 mod reply;
 mod response;
 mod resume;
+mod run;
 mod start;
 mod status;
 mod usage;
@@ -57,6 +58,8 @@ impl Call {
             Verb::Skip { to, reason, user } => {
                 self.answer(&to, &Answer::Skip { reason, by_user: user })
             }
+            Verb::Blocked { to, reason } => self.answer(&to, &Answer::Blocked(reason)),
+            Verb::Revise { to, words } => self.answer(&to, &Answer::Revise(words)),
             Verb::Go(to) => self.answer(&to, &Answer::Go),
             Verb::Pause(to) => self.answer(&to, &Answer::Pause),
             Verb::Status { run, wait } => self.status(run.as_deref(), wait),
@@ -65,9 +68,13 @@ impl Call {
             Verb::Delete { name, yes } => self.delete(&name, yes),
             Verb::State { run } => inspect::state(run.as_deref()),
             Verb::History => self.history(),
-            Verb::Output { run, step, stderr } => self.output(&run, &step, stderr),
+            Verb::Output { run, step, stderr, transcript } => {
+                self.output(&run, &step, stderr, transcript)
+            }
+            Verb::Diff(selection) => self.diff(&selection),
+            Verb::Undo(args) => self.undo(&args),
             Verb::Report { run } => self.report(run.as_deref()),
-            Verb::Run(args) => self.run(&args),
+            Verb::Run(args) => self.run(args),
             Verb::Doctor => self.doctor(),
             Verb::Hook { event } => hook::hook(event),
             Verb::Clean => self.clean(),

@@ -1,12 +1,15 @@
 //! How a call ends, and the one place that prints it.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::definition::Checked;
+use crate::drive::terminal::tell;
 use crate::error::Error;
-use crate::render::{Format, Screen, diagnostics};
+use crate::exec::secrets;
+use crate::render::reply::ReplyJson;
+use crate::render::{Format, Screen, diagnostics, to_json};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
@@ -33,6 +36,13 @@ pub struct Refusal {
     pub context: Option<Screen>,
 }
 
+#[derive(Serialize)]
+struct RefusalJson {
+    #[serde(flatten)]
+    reply: ReplyJson<'static>,
+    error: String,
+}
+
 pub type CallResult<T = Response> = Result<T, Refusal>;
 
 impl From<Screen> for Response {
@@ -49,23 +59,14 @@ impl From<Error> for Refusal {
 
 impl Refusal {
     /// `fields` join the JSON object.
-    pub fn with_fields(error: String, fields: Value) -> Self {
-        Self { error, status: Status::Refused, context: Some(Screen::Json(fields)) }
+    pub fn with_fields(error: String, fields: impl Serialize) -> Self {
+        Self { error, status: Status::Refused, context: Some(Screen::Json(to_json(fields))) }
     }
 
     pub fn invalid(checked: &Checked) -> Self {
-        let files: Value = checked.files.iter().map(diagnostics::json).collect();
-        Self::with_fields(diagnostics::refusal(checked), json!({ "files": files }))
+        let files = checked.files.iter().map(diagnostics::json).collect();
+        Self::with_fields(diagnostics::refusal(checked), diagnostics::FilesJson { files })
     }
-}
-
-pub fn has_colour() -> bool {
-    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
-}
-
-/// A reader that has gone is no fault of the call's.
-pub fn tell(text: &str) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
 fn show(screen: Screen) -> io::Result<()> {
@@ -76,18 +77,18 @@ fn show(screen: Screen) -> io::Result<()> {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-    io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush())
+    io::stdout().write_all(secrets().mask(&text).as_bytes()).and_then(|()| io::stdout().flush())
 }
 
 pub fn print(outcome: CallResult, format: Format) -> Status {
     let (screen, status) = match (outcome, format) {
         (Ok(Response { screen, status }), _) => (screen, status),
         (Err(Refusal { error, status, context }), Format::Json) => {
-            let mut object = json!({ "run": null, "pipeline": null, "state": null, "display": [], "actions": [], "error": error });
-            if let Some(Screen::Json(Value::Object(fields))) = context {
-                fields.into_iter().for_each(|(key, value)| object[key] = value);
+            let bare = Screen::Json(to_json(RefusalJson { reply: ReplyJson::default(), error }));
+            match context {
+                Some(Screen::Json(fields)) => (bare.with_fields(fields), status),
+                _ => (bare, status),
             }
-            (Screen::Json(object), status)
         }
         (Err(Refusal { error, status, context }), Format::Text) => {
             tell(&error);

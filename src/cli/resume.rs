@@ -1,32 +1,42 @@
 //! `resume`: choosing a run, showing where it stands, and taking it up with its file as it is now.
 
-use serde_json::json;
-
 use super::Call;
-use super::args::Resume;
+use super::args::{Resume, SettingFlags};
 use super::lookup::{Lookup, Target, find_unfinished, latest, several, split_name};
-use super::reply::helper;
 use super::response::{CallResult, Refusal};
 use super::start::Loaded;
-use crate::definition::Outline;
-use crate::drive::Driver;
-use crate::engine::{Ending, Grant, Owner, Resumption, RunStatus};
-use crate::error::Error;
+use crate::drive::terminal::helper;
+use crate::drive::{Crew, Driver};
+use crate::engine::{Consent, Ending, Grant, Owner, Resumption, RunStatus, State};
+use crate::error::{Error, Result};
 use crate::project::{Catalog, caller};
 use crate::render::layout::{Section, cell};
-use crate::render::resume::{FileNow, answers, changes, offer};
-use crate::render::{Screen, Shown, progress, runs};
+use crate::render::resume::{FileNow, Preview, answers, changes, offer};
+use crate::render::{Screen, Shown, progress, reply, runs};
 use crate::store::{BoundPipeline, Run, RunSummary};
 
-fn file_now(run: &Run) -> CallResult<Loaded> {
+const SEEN: Consent =
+    Consent { exec: true, accepts_changes: false, route: crate::engine::Route::Agent };
+
+pub fn file_now(run: &Run) -> CallResult<Loaded> {
     let path = run.project().root.join(&run.state().start.file);
     let catalog = Catalog::around(run.project(), &path);
     Loaded::of(catalog.check(catalog.load(&run.state().start.pipeline)?))
 }
 
+/// A file that is missing or invalid here may be whole on the branch that the run was on.
+fn usable_file(run: &Run) -> CallResult<Loaded> {
+    file_now(run).map_err(|refusal| match run.rehearse(|engine| engine.admit_changes(SEEN)) {
+        Err(Error::OtherBranch { home, now }) => {
+            Error::FileOnOtherBranch { file: run.state().start.file.clone(), home, now }.into()
+        }
+        _ => refusal,
+    })
+}
+
 /// The run's params are kept. `words` may add those that the file has gained, or mend those that it now refuses.
 fn edit_for(run: &Run, words: &[String]) -> CallResult<BoundPipeline> {
-    let loaded = file_now(run).map_err(|refusal| Refusal {
+    let loaded = usable_file(run).map_err(|refusal| Refusal {
         error: format!(
             "{}\nMend the file, or cancel the run with `resume {} --abort`.",
             refusal.error,
@@ -48,54 +58,114 @@ fn edit_for(run: &Run, words: &[String]) -> CallResult<BoundPipeline> {
     loaded.bind(&params)
 }
 
-/// The run, stored and found whole, and its pipeline as the file is now.
-pub fn prepare(target: Target, params: &[String]) -> CallResult<(Run, BoundPipeline)> {
-    let run = match target {
-        Target::Stored(runs, id) => runs.open_whole(&id).and_then(|_| runs.open(&id))?,
+/// The run, its pipeline as the file is now, and the run with every item's result.
+pub fn prepare(target: Target, params: &[String]) -> CallResult<(Run, BoundPipeline, Option<Run>)> {
+    let (run, whole) = match target {
+        Target::Stored(runs, id) => {
+            let whole = runs.open_whole(&id)?;
+            (runs.open(&id)?, Some(whole))
+        }
         Target::Orphan(orphan) => {
             let params = edit_for(&orphan.preview, params)?.params;
-            orphan.adopt(params)?
+            (orphan.adopt(params)?, None)
         }
     };
-    edit_for(&run, params).map(|edit| (run, edit))
+    edit_for(&run, params).map(|edit| (run, edit, whole))
 }
 
-/// The lines that open a resumed run.
-pub fn take_up(
-    driver: &mut Driver,
-    edit: &BoundPipeline,
-    how: &Resumption,
-    owner: Owner,
-    waives: bool,
-) -> CallResult<Vec<String>> {
-    let changes = if driver.run.is_edited_by(edit) {
-        changes(driver.run.view(), &edit.pipeline)
-    } else {
-        Vec::new()
+/// An unfinished run; else the latest, if it has failed items to do again.
+pub fn find_for_retry(name: Option<&str>, caller: &Owner) -> Result<Target> {
+    match find_unfinished(name, caller)? {
+        Lookup::One(target, _) => Ok(target),
+        Lookup::Several(records) => Err(several(&records)),
+        Lookup::None => with_failed_items(name).ok_or(Error::NothingHalted),
+    }
+}
+
+fn with_failed_items(name: Option<&str>) -> Option<Target> {
+    let (runs, id) = latest(name).ok()?;
+    let run = runs.open(&id).ok()?;
+    let has_work =
+        run.state().ending == Some(Ending::Completed) && !run.state().failed_items().is_empty();
+    has_work.then_some(Target::Stored(runs, id))
+}
+
+/// What a retry would meet and start. The screen shows this list, and `--exec` grants no other.
+fn preview(run: &Run) -> Preview {
+    let retry = |consent| {
+        run.rehearse(|engine| {
+            engine.admit_changes(consent)?;
+            engine.resume(&Resumption::Retry, Owner::default())
+        })
     };
-    driver.take_over(Some(edit), |engine| {
-        engine.resume(how, owner)?;
-        if waives {
-            engine.waive();
+    let (mut refusals, mut consent) = (Vec::new(), Consent::default());
+    for wider in [SEEN, Consent { accepts_changes: true, ..SEEN }] {
+        match retry(consent) {
+            Ok(rehearsal) => {
+                return Preview { rehearsal: Some(rehearsal), consent, refusal: refusals.pop() };
+            }
+            Err(refusal) => refusals.push(refusal),
         }
-        Ok(())
-    })?;
-    Ok([progress::resuming(driver.run.view())].into_iter().chain(changes).collect())
+        consent = wider;
+    }
+    match retry(consent) {
+        Ok(rehearsal) => Preview { rehearsal: Some(rehearsal), consent, refusal: refusals.pop() },
+        Err(_) => Preview::default(),
+    }
+}
+
+pub struct TakeUp<'a> {
+    pub how: Resumption,
+    pub owner: Owner,
+    pub consent: Consent,
+    pub waives: bool,
+    pub note: Option<&'a str>,
+    pub settings: &'a SettingFlags,
+}
+
+impl TakeUp<'_> {
+    /// Returns the lines that open the resumed run.
+    pub fn carry_out(
+        self,
+        driver: &mut Driver,
+        edit: &BoundPipeline,
+        whole: Option<&State>,
+    ) -> Result<Vec<String>> {
+        let is_edited = driver.run.is_edited_by(edit);
+        let changes =
+            if is_edited { changes(driver.run.view(), &edit.pipeline) } else { Vec::new() };
+        driver.take_over(Some(edit), |engine| {
+            engine.admit_changes(self.consent)?;
+            let mut settings = self.settings.over(engine.view().state.settings.clone());
+            if let Resumption::From(step) = &self.how {
+                // The user asks for the work itself, not for its old result.
+                settings.is_fresh = true;
+                whole.into_iter().for_each(|whole| engine.unfold(whole, step));
+            }
+            engine.configure(settings);
+            self.note.map_or(Ok(()), |words| engine.note(&self.how, words))?;
+            engine.resume(&self.how, self.owner)?;
+            if self.waives {
+                engine.waive();
+            }
+            Ok(())
+        })?;
+        Ok([progress::resuming(driver.run.view())].into_iter().chain(changes).collect())
+    }
 }
 
 impl Call {
     pub fn resume(&self, args: &Resume) -> CallResult {
-        let (name, params) = split_name(&args.words);
-        let flags =
-            [args.retry.then_some(Resumption::Retry), args.skip.then_some(Resumption::Skip)];
-        let how = flags.into_iter().flatten().next().or(args.from.clone().map(Resumption::From));
+        let ((name, params), caller) = (split_name(&args.words), caller::identify());
+        let how = args.how();
         let has_flag = how.is_some() || args.abort;
-
-        let caller = caller::identify();
         let (target, records) = match find_unfinished(name, &caller)? {
             Lookup::One(target, records) => (target, records),
             Lookup::None if args.from.is_some() => {
                 (latest(name).map(|(runs, id)| Target::Stored(runs, id))?, Vec::new())
+            }
+            Lookup::None if how == Some(Resumption::Retry) => {
+                (with_failed_items(name).ok_or(Error::NothingHalted)?, Vec::new())
             }
             Lookup::None if has_flag => return Err(Error::NothingHalted.into()),
             Lookup::None => {
@@ -108,24 +178,32 @@ impl Call {
             Lookup::Several(records) => return Ok(self.choose(&records).into()),
         };
         match (target, how) {
-            (target, Some(how)) => self.go_on(target, &how, params, caller, args.auto),
+            (target, Some(how)) => {
+                let consent = Consent {
+                    exec: self.exec,
+                    accepts_changes: args.accept_changes,
+                    ..Consent::default()
+                };
+                let (note, settings) = (args.note.as_deref(), &args.settings);
+                self.go_on(
+                    target,
+                    params,
+                    TakeUp { how, owner: caller, consent, waives: args.auto, note, settings },
+                )
+            }
             (target, None) if args.abort => self.abort(target, caller),
-            (Target::Stored(runs, id), None) => self.offer(&runs.open_whole(&id)?, &records),
+            (Target::Stored(runs, id), None) => {
+                self.offer(&runs.open_whole(&id).and_then(|_| runs.open(&id))?, &records)
+            }
             (Target::Orphan(orphan), None) => self.offer(&orphan.preview, &records),
         }
     }
 
     /// The user's lines, then in text the agent's.
     fn screen(&self, records: &[RunSummary], display: &str, for_agent: &str) -> Screen {
-        let display = [display.into()]
-            .into_iter()
-            .chain(runs::warnings(records))
-            .collect::<Vec<_>>()
-            .join("\n");
-        match self.format.message(&display, runs::json(records)) {
-            Screen::Text(text) => Screen::Text(format!("{text}\n\n{for_agent}")),
-            json => json,
-        }
+        let display =
+            Vec::from_iter([display.into()].into_iter().chain(runs::warnings(records))).join("\n");
+        self.format.message(&display, runs::json(records)).with_agents_part(for_agent)
     }
 
     fn choose(&self, records: &[RunSummary]) -> Screen {
@@ -147,82 +225,70 @@ impl Call {
         let unreadable = candidates.iter().filter(|record| record.status.is_none()).cloned();
         let records: Vec<_> = [run.record()].into_iter().chain(unreadable).collect();
         match run.status() {
+            RunStatus::Ended(Ending::Completed) if !run.state().failed_items().is_empty() => {}
             RunStatus::Ended(Ending::Completed | Ending::Cancelled) => {
                 return Err(run.view().is_over().into());
             }
             RunStatus::Busy => {
-                let mut screen = self.reply(
-                    run,
-                    Vec::new(),
-                    Section::new("", [progress::status(run.view())]),
-                    Shown::All,
-                );
-                if let Screen::Json(object) = &mut screen {
-                    object["runs"] = runs::json(&records)["runs"].take();
-                }
-                return Ok(screen.into());
+                let status = Section::new("", progress::status(run.view()));
+                return Ok(self
+                    .reply(run, Vec::new(), status, Shown::All)
+                    .with_fields(runs::json(&records))
+                    .into());
             }
             _ => {}
         }
-        let loaded = file_now(run);
+        let loaded = usable_file(run);
         let file = match &loaded {
             Ok(loaded) if run.has_plan(&loaded.checked.plan()) => FileNow::Same,
             Ok(loaded) => FileNow::Edited(&loaded.pipeline),
             Err(refusal) => FileNow::Unusable(&refusal.error),
         };
-        let for_agent = answers(run.view(), &file, &helper());
-        Ok(self.screen(&records, &offer(run.view(), &file), &for_agent).into())
+        let preview = preview(run);
+        let for_agent = answers(run.view(), &file, &preview, &helper());
+        Ok(self.screen(&records, &offer(run.view(), &file, &preview), &for_agent).into())
     }
 
-    /// With `--exec`, the commands that are as the user last saw them.
-    fn grant(&self, run: &Run, edit: Option<&BoundPipeline>) -> Grant {
-        let seen = run.view().pipeline;
-        match self.exec {
-            true => Grant::Only(
-                Outline::of(seen)
-                    .commands_kept_in(&Outline::of(edit.map_or(seen, |edit| &edit.pipeline))),
-            ),
-            false => Grant::Nothing,
+    /// With `--exec`, what the screen of `resume` lists. After an edit, or with new arguments for an agent, that is nothing.
+    fn grant(&self, run: &Run, is_as_shown: bool) -> Grant {
+        if !self.exec || !is_as_shown {
+            return Grant::Nothing;
         }
+        preview(run).rehearsal.map_or(Grant::Nothing, |rehearsal| {
+            Grant::Only(rehearsal.listed_ids().into_iter().collect())
+        })
     }
 
-    fn go_on(
-        &self,
-        target: Target,
-        how: &Resumption,
-        params: &[String],
-        caller: Owner,
-        waives: bool,
-    ) -> CallResult {
-        let (run, edit) = prepare(target, params)?;
-        let grant = self.grant(&run, Some(&edit));
-        let mut driver = Driver::new(run, grant);
-        let opening = take_up(&mut driver, &edit, how, caller, waives)?;
-        self.drive(driver, vec![Section::new("resume", opening)])
+    fn go_on(&self, target: Target, params: &[String], take_up: TakeUp) -> CallResult {
+        let (run, edit, whole) = prepare(target, params)?;
+        let grant =
+            self.grant(&run, !run.is_edited_by(&edit) && take_up.settings.agent_args.is_empty());
+        let mut driver = Driver::new(run, grant, Crew::default());
+        let opening = take_up.carry_out(&mut driver, &edit, whole.as_ref().map(Run::state))?;
+        self.drive(driver, vec![Section::new("resume", opening)], true)
     }
 
     fn abort(&self, target: Target, caller: Owner) -> CallResult {
         let record = match target {
             Target::Orphan(orphan) => orphan.discard(),
-            Target::Stored(runs, id) => match runs.open_whole(&id) {
+            Target::Stored(runs, id) => match runs.open_whole(&id).and_then(|_| runs.open(&id)) {
                 Err(Error::Damaged { .. } | Error::PlanLost { .. }) => runs.give_up(&id)?,
                 opened => {
                     let run = opened?;
-                    let grant = self.grant(&run, None);
-                    let mut driver = Driver::new(run, grant);
+                    let is_as_shown =
+                        file_now(&run).is_ok_and(|loaded| run.has_plan(&loaded.checked.plan()));
+                    let grant = self.grant(&run, is_as_shown);
+                    let mut driver = Driver::new(run, grant, Crew::default());
                     driver.take_over(None, |engine| engine.cancel(caller))?;
-                    return self.drive(driver, Vec::new());
+                    return self.drive(driver, Vec::new(), false);
                 }
             },
         };
-        let fields = json!({ "run": record.run, "pipeline": record.pipeline, "state": "cancelled", "actions": [] });
-        Ok(match self
+        let display = format!("[Pipeline Cancelled] {}", cell(&record.pipeline));
+        Ok(self
             .format
-            .message(&format!("[Pipeline Cancelled] {}", cell(&record.pipeline)), fields)
-        {
-            Screen::Text(text) => Screen::Text(text + "\n\nSTATE cancelled"),
-            json => json,
-        }
-        .into())
+            .message(&display, reply::cancelled(&record))
+            .with_agents_part("STATE cancelled")
+            .into())
     }
 }

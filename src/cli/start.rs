@@ -2,18 +2,18 @@
 
 use std::rc::Rc;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::Call;
 use super::args::{Invocation, Show, StartRun};
 use super::response::{CallResult, Refusal};
 use crate::definition::{Arguments, Checked, Mode, ParamProblem, Pipeline};
-use crate::drive::Driver;
+use crate::drive::{Crew, Driver};
 use crate::engine::Grant;
 use crate::project::{Project, caller};
 use crate::render::layout::Section;
 use crate::render::{Depth, announcement, diagnostics, graph, params};
-use crate::store::BoundPipeline;
+use crate::store::{BoundPipeline, NewRun, Runs};
 use crate::text::{brief, shell_word};
 
 /// A valid pipeline as its file is now.
@@ -23,7 +23,27 @@ pub struct Loaded {
     pub checked: Checked,
 }
 
+#[derive(Serialize)]
+struct Described<'a> {
+    pipeline: &'a str,
+    file: &'a str,
+    params: Vec<params::ParamJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct Graph<'a> {
+    graph: &'a str,
+}
+
 impl Loaded {
+    fn described(&self) -> Described<'_> {
+        Described {
+            pipeline: &self.pipeline.name,
+            file: &self.file,
+            params: params::json(&self.pipeline),
+        }
+    }
+
     pub fn of(checked: Checked) -> CallResult<Self> {
         match (checked.pipeline.clone(), checked.files.first()) {
             (Some(pipeline), Some(file)) => Ok(Self { pipeline, file: file.path.clone(), checked }),
@@ -32,26 +52,16 @@ impl Loaded {
     }
 
     pub fn refuse(&self, problem: &ParamProblem) -> Refusal {
-        let fields =
-            json!({ "pipeline": self.pipeline.name, "params": params::json(&self.pipeline) });
-        Refusal::with_fields(params::refusal(&self.pipeline, problem), fields)
+        Refusal::with_fields(params::refusal(&self.pipeline, problem), self.described())
     }
 
     pub fn given(&self, words: &[String]) -> CallResult<Arguments> {
-        let mut given = Arguments::new();
-        for word in words {
-            let problem = match word.split_once('=') {
-                Some((key, value)) if given.insert(key.into(), value.into()).is_none() => continue,
-                Some((key, _)) => format!("`{}` is given twice", brief(key)),
-                None => format!("`{}` is not key=value", brief(word)),
-            };
-            return Err(self.refuse(&ParamProblem::Invalid(problem)));
-        }
-        Ok(given)
+        self.pipeline.name_values(words).map_err(|why| self.refuse(&ParamProblem::Invalid(why)))
     }
 
     pub fn bind(&self, given: &Arguments) -> CallResult<BoundPipeline> {
         let params = self.pipeline.bind(given).map_err(|problem| self.refuse(&problem))?;
+        crate::exec::learn_secrets(&params);
         Ok(BoundPipeline { pipeline: self.pipeline.clone(), plan: self.checked.plan(), params })
     }
 
@@ -80,9 +90,16 @@ impl Call {
         let mode = args.auto.then_some(Mode::Auto).or(args.confirm.then_some(Mode::Confirm));
         let opening = loaded.opening(&edit.params, mode);
         let grant = if self.exec { Grant::Everything } else { Grant::Nothing };
-        let driver =
-            Driver::start(&project, &loaded.file, edit, mode, caller::identify(), grant, args.new)?;
-        self.drive(driver, opening)
+        let (owner, settings) = (caller::identify(), args.settings.over(Default::default()));
+        let new = NewRun {
+            file: loaded.file,
+            bound: edit,
+            mode,
+            owner,
+            settings,
+            is_beside_others: args.new,
+        };
+        self.drive(Driver::start(&Runs::of(&project), new, grant, Crew::default())?, opening, false)
     }
 
     pub fn show(&self, args: &Show) -> CallResult {
@@ -91,15 +108,15 @@ impl Call {
             .pipeline
             .bind_some(&loaded.given(&args.pipeline.params)?)
             .map_err(|problem| loaded.refuse(&problem))?;
+        crate::exec::learn_secrets(&arguments);
         if args.graph {
             let chart = graph::flowchart(&loaded.pipeline, &arguments);
-            return Ok(self.format.pick(|| chart.clone(), || json!({ "graph": chart })).into());
+            return Ok(self.format.pick(|| chart.clone(), || Graph { graph: &chart }).into());
         }
         let (tree, steps) = announcement(&loaded.pipeline, &arguments, None, Depth::DryRun);
         let warnings = diagnostics::warnings(&loaded.checked);
         let gap = (!warnings.is_empty()).then(String::new);
         let lines: Vec<_> = [tree].into_iter().chain(steps).chain(gap).chain(warnings).collect();
-        let fields = json!({ "pipeline": loaded.pipeline.name, "file": loaded.file, "params": params::json(&loaded.pipeline) });
-        Ok(self.format.message(&lines.join("\n"), fields).into())
+        Ok(self.format.message(&lines.join("\n"), loaded.described()).into())
     }
 }

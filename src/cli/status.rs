@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::Call;
 use super::lookup::{current, parse_ticket};
-use super::reply::Heartbeat;
-use super::response::{CallResult, tell};
+use super::response::CallResult;
+use super::resume::file_now;
+use crate::drive::terminal::{Heartbeat, tell};
 use crate::engine::RunStatus;
 use crate::render::layout::Section;
 use crate::render::{Shown, progress};
@@ -15,7 +16,7 @@ impl Call {
         let ticket = name.and_then(|name| parse_ticket(name).ok());
         let (runs, id) = current(ticket.map(|(run, _)| run).or(name))?;
         let mut run = runs.open(&id)?;
-        let mut heartbeat = Heartbeat::new();
+        let mut heartbeat = Heartbeat::default();
         while let Some(alive) = run.running_elsewhere().first().filter(|_| waits) {
             if heartbeat.is_due() {
                 tell(&progress::running(&alive.at, None));
@@ -29,8 +30,16 @@ impl Call {
             }
             _ => Shown::All,
         };
-        let title = matches!(run.status(), RunStatus::Waiting | RunStatus::Busy)
-            .then(|| progress::status(run.view()));
-        Ok(self.reply(&run, Vec::new(), Section::new("", title), shown).into())
+        let is_under_way = matches!(run.status(), RunStatus::Waiting | RunStatus::Busy);
+        let mut lines = if is_under_way { progress::status(run.view()) } else { Vec::new() };
+        let is_as_planned =
+            || file_now(&run).is_ok_and(|loaded| run.has_plan(&loaded.checked.plan()));
+        if run.state().ending.is_none() && !is_as_planned() {
+            lines.push(
+                "[Changed] The pipeline's file has changed. The run keeps its plan until `resume`"
+                    .into(),
+            );
+        }
+        Ok(self.render(&run, Vec::new(), Section::new("", lines), shown, true).into())
     }
 }

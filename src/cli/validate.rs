@@ -3,46 +3,17 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::args::Validate;
-use super::response::{CallResult, Response, Status, has_colour};
+use super::response::{CallResult, Response, Status};
 use super::{Call, read_stdin};
 use crate::definition::{Checked, CheckedFile, Severity};
+use crate::drive::terminal::has_colour;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::project::{Catalog, Project};
+use crate::render::diagnostics;
 use crate::render::layout::cell;
-use crate::render::{diagnostics, to_json};
 use crate::text::count;
-
-#[derive(Serialize)]
-struct Validation {
-    files: Vec<serde_json::Value>,
-}
-
-/// A file that could not be read, in the shape of one that was checked.
-#[derive(Serialize)]
-struct Unreadable<'a> {
-    file: &'a str,
-    valid: bool,
-    diagnostics: [Cause<'a>; 1],
-}
-
-#[derive(Serialize)]
-struct Cause<'a> {
-    severity: Severity,
-    code: &'static str,
-    message: &'a str,
-    line: u32,
-    column: u32,
-}
-
-fn unreadable((file, message): &(String, String)) -> serde_json::Value {
-    let cause =
-        Cause { severity: Severity::Error, code: "unreadable", message, line: 1, column: 1 };
-    to_json(Unreadable { file, valid: false, diagnostics: [cause] })
-}
 
 fn check(project: &Project, catalog: &Catalog, target: &str) -> Result<Checked> {
     let path = Path::new(target);
@@ -118,9 +89,11 @@ impl Call {
             reports.collect::<Vec<_>>().join("\n")
         };
         let json = || {
-            let files =
-                files.iter().map(|file| file.as_ref().map_or_else(unreadable, diagnostics::json));
-            to_json(Validation { files: files.collect() })
+            let files = files.iter().map(|file| match file {
+                Ok(file) => diagnostics::json(file),
+                Err((target, error)) => diagnostics::unreadable(target, error),
+            });
+            diagnostics::FilesJson { files: files.collect() }
         };
         let is_valid = files.iter().all(|file| file.as_ref().is_ok_and(CheckedFile::is_valid));
         Ok(Response {

@@ -3,7 +3,7 @@
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
-use crate::limits;
+use crate::json;
 use crate::text::one_line;
 
 const MOST_REASONS: usize = 8;
@@ -17,34 +17,29 @@ pub(super) fn compile(schema: &Value) -> Result<Validator, ValidationError<'stat
     jsonschema::validator_for(schema)
 }
 
-/// Refuses JSON whose tree would not fit in memory: a value takes up to 300 times its text.
-pub fn check_size(json: &[u8]) -> Result<(), String> {
-    let (mut separators, mut in_text) = (0, false);
-    let mut bytes = json.iter();
-    while let Some(byte) = bytes.next() {
-        match (byte, in_text) {
-            (b'"', _) => in_text = !in_text,
-            (b'\\', true) => drop(bytes.next()),
-            (b'[' | b'{' | b',' | b':', false) => separators += 1,
-            _ => {}
-        }
-    }
-    if separators >= limits::JSON_VALUES {
-        return Err(format!("is past the limit of {} keys and values", limits::JSON_VALUES));
-    }
-    Ok(())
+/// Whether the schema allows text, which then needs no JSON quotes.
+pub fn takes_text(schema: &Value) -> bool {
+    let list = |key| schema[key].as_array().into_iter().flatten();
+    schema["type"] == "string"
+        || schema["const"].is_string()
+        || list("type").any(|kind| kind == "string")
+        || list("enum").any(Value::is_string)
+        || list("anyOf").chain(list("oneOf")).any(takes_text)
 }
 
 /// The value that `output` holds, or the reasons why it does not fit.
 pub fn fit(schema: &Value, output: &[u8]) -> Result<Value, String> {
-    let value = if schema["type"] == "string" {
-        let as_typed = || String::from_utf8_lossy(output.strip_suffix(b"\n").unwrap_or(output));
-        serde_json::from_slice::<String>(output).unwrap_or_else(|_| as_typed().into()).into()
-    } else {
-        check_size(output).map_err(|why| format!("it {why}"))?;
-        serde_json::from_slice(output).map_err(|error| format!("it is not JSON: {error}"))?
-    };
     let validator = compile(schema).map_err(|error| reason(&error))?;
+    let as_typed =
+        || Value::from(String::from_utf8_lossy(output.strip_suffix(b"\n").unwrap_or(output)));
+    let value = if takes_text(schema) {
+        match json::parse(output) {
+            Ok(value) if value.is_string() || validator.is_valid(&value) => value,
+            _ => as_typed(),
+        }
+    } else {
+        json::parse(output).map_err(|why| format!("it {why}"))?
+    };
     if validator.is_valid(&value) {
         return Ok(value);
     }

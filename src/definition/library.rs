@@ -16,7 +16,11 @@ pub trait Library {
     /// The pipeline of this name beside the caller, or why there is none.
     fn source(&self, name: &str) -> Result<Source, String>;
     fn has_skill(&self, name: &str) -> bool;
-    /// True if these files passed before, so that the slow checks need no repeat.
+    /// The bytes of a prompt's file, by its path from the pipelines' folder; or why there are none.
+    fn prompt_file(&self, _path: &str) -> Result<Vec<u8>, String> {
+        Err("there is no folder to find it in".into())
+    }
+    /// True if these files passed before, perhaps in an older version. Today's lints do not apply.
     fn is_plan(&self) -> bool {
         false
     }
@@ -42,9 +46,10 @@ pub struct Checked {
     pub pipeline: Option<Rc<Pipeline>>,
     /// The checked file first, then those that it calls.
     pub files: Vec<CheckedFile>,
+    prompts: BTreeMap<String, String>,
 }
 
-/// The texts that a run was started from, by pipeline name.
+/// The texts that a run was started from: pipelines by name, and prompts' files by `./PATH`.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan(pub BTreeMap<String, String>);
 
@@ -62,16 +67,17 @@ pub struct Loader<'a> {
     callers: Vec<String>,
     loaded: HashMap<String, Loaded>,
     files: Vec<CheckedFile>,
+    prompts: BTreeMap<String, String>,
     /// Of all the files so far.
     weight: yaml::Weight,
 }
 
 pub fn check(source: Source, library: &dyn Library) -> Checked {
-    let (callers, loaded, files, weight) = Default::default();
-    let mut loader = Loader { library, callers, loaded, files, weight };
+    let (callers, loaded, files, prompts, weight) = Default::default();
+    let mut loader = Loader { library, callers, loaded, files, prompts, weight };
     let pipeline = loader.load(source, 0).map(|(pipeline, _)| pipeline);
     loader.files.reverse();
-    Checked { pipeline, files: loader.files }
+    Checked { pipeline, files: loader.files, prompts: loader.prompts }
 }
 
 impl Loader<'_> {
@@ -119,6 +125,15 @@ impl Loader<'_> {
         loaded.ok_or_else(|| self.first_fault(name).unwrap_or_default())
     }
 
+    pub fn prompt(&mut self, path: &str) -> Result<String, String> {
+        let bytes = self.library.prompt_file(path)?;
+        let text = yaml::decode(&bytes).map_err(|problem| problem.message)?.replace("\r\n", "\n");
+        self.weight.bytes += text.len();
+        self.check_weight()?;
+        self.prompts.insert(format!("./{path}"), text.clone());
+        Ok(text)
+    }
+
     fn check_weight(&self) -> Result<(), String> {
         if self.weight.bytes > limits::CALLED_BYTES || self.weight.values > limits::YAML_VALUES {
             let (mib, values) = (limits::CALLED_BYTES >> 20, limits::YAML_VALUES);
@@ -149,7 +164,8 @@ impl CheckedFile {
 
 impl Checked {
     pub fn plan(&self) -> Plan {
-        Plan(self.files.iter().map(|file| (file.name.clone(), file.text.clone())).collect())
+        let files = self.files.iter().map(|file| (file.name.clone(), file.text.clone()));
+        Plan(files.chain(self.prompts.clone()).collect())
     }
 
     pub fn make_warnings_errors(&mut self) {
@@ -162,7 +178,7 @@ impl Checked {
 
 impl Plan {
     pub fn pipeline(&self, name: &str) -> Option<Rc<Pipeline>> {
-        check(self.source(name).ok()?, self).pipeline
+        check(self.source(name).ok()?, &Stored(self)).pipeline
     }
 }
 
@@ -174,6 +190,28 @@ impl Library for Plan {
 
     fn has_skill(&self, _: &str) -> bool {
         true
+    }
+
+    fn prompt_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        let text = self.0.get(&format!("./{path}")).ok_or("it is not in the run's plan")?;
+        Ok(text.clone().into())
+    }
+}
+
+/// The plan of a run that has begun.
+struct Stored<'p>(&'p Plan);
+
+impl Library for Stored<'_> {
+    fn source(&self, name: &str) -> Result<Source, String> {
+        self.0.source(name)
+    }
+
+    fn has_skill(&self, _: &str) -> bool {
+        true
+    }
+
+    fn prompt_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.0.prompt_file(path)
     }
 
     fn is_plan(&self) -> bool {

@@ -1,6 +1,6 @@
 //! A pipeline as a flat list of steps, and what differs between two versions of it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::{Body, Pipeline, Step};
 
@@ -61,26 +61,6 @@ impl<'p> Outline<'p> {
         });
         present.chain(removed.map(Change::Removed))
     }
-
-    /// The ids of the commands that would run in `newer` just as they would have here.
-    pub fn commands_kept_in(&self, newer: &Self) -> BTreeSet<String> {
-        let (mut kept, mut altered) = (BTreeSet::new(), BTreeSet::new());
-        let mut altered_group = None::<String>;
-        for change in self.compare(newer) {
-            let (new, is_same) = match change {
-                Change::Kept { old, new } => (new, old.step.runs_like(new.step)),
-                Change::Added(new) => (new, false),
-                Change::Removed(_) => continue,
-            };
-            let is_inside = altered_group.as_ref().is_some_and(|group| new.path.starts_with(group));
-            if !is_same && !is_inside {
-                altered_group = Some(format!("{}/", new.path));
-            }
-            let ids = if is_same && !is_inside { &mut kept } else { &mut altered };
-            ids.extend(new.step.commands().map(|command| command.id.clone()));
-        }
-        &kept - &altered
-    }
 }
 
 impl Step {
@@ -90,6 +70,9 @@ impl Step {
             (Body::Prompt(a), Body::Prompt(b)) => a == b,
             (Body::Skill { name, args }, Body::Skill { name: n, args: a }) => {
                 (name, args) == (n, a)
+            }
+            (Body::Ask { question, choices }, Body::Ask { question: q, choices: c }) => {
+                (question, choices) == (q, c)
             }
             (Body::Run(a), Body::Run(b)) => a == b,
             (Body::Pipeline { pipeline, with }, Body::Pipeline { pipeline: p, with: w }) => {

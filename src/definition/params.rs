@@ -91,6 +91,36 @@ impl Pipeline {
         self.params.iter().find(|param| param.name == name)
     }
 
+    /// Each word is `key=value`, or the value of the next param that has none. Just as many of
+    /// those as there are required params go to the required ones.
+    pub fn name_values(&self, words: &[String]) -> Result<Arguments, String> {
+        let is_key = |key: &str| {
+            !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
+        let (mut given, mut bare) = (Arguments::new(), Vec::new());
+        for word in words {
+            match word.split_once('=').filter(|(key, _)| is_key(key)) {
+                Some((key, _)) if given.contains_key(key) => {
+                    return Err(format!("`{}` is given twice", brief(key)));
+                }
+                Some((key, value)) => drop(given.insert(key.into(), value.into())),
+                None => bare.push(word),
+            }
+        }
+        let mut open: Vec<_> =
+            self.params.iter().filter(|param| !given.contains_key(&param.name)).collect();
+        if open.iter().filter(|param| param.default.is_none()).count() == bare.len() {
+            open.retain(|param| param.default.is_none());
+        }
+        if let Some(word) = bare.get(open.len()) {
+            return Err(format!("`{}` is not key=value, and no param is left for it", brief(word)));
+        }
+        given.extend(
+            open.into_iter().map(|param| param.name.clone()).zip(bare.into_iter().cloned()),
+        );
+        Ok(given)
+    }
+
     /// Checks the given values and adds the defaults. A required param may still be missing.
     pub fn bind_some(&self, given: &Arguments) -> Result<Arguments, ParamProblem> {
         if let Some(name) = given.keys().find(|name| self.param(name).is_none()) {

@@ -1,17 +1,17 @@
-//! Carries out what the engine decides: records it, starts the commands, and feeds their results back.
+//! Serves what the engine asks for: records it, starts the jobs, and feeds their results back.
 
 use std::io;
 use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
-use crate::definition::Mode;
+use super::{Crew, undo};
 use crate::engine::{
-    Address, Answer, Effects, Engine, Event, Grant, Job, JobResult, Notice, Owner,
+    Address, AgentResult, Answer, Blob, Consent, Effects, Engine, Event, Exit, Grant, Job,
+    JobResult, Notice, Said, Task, UndoResult, Usage,
 };
 use crate::error::Result;
 use crate::exec::{Launch, Pool};
-use crate::project::Project;
-use crate::store::{BoundPipeline, Run, Runs};
+use crate::store::{BoundPipeline, NewRun, Run, Runs};
 
 /// The least time between two writes of the state file, and the longest between two calls of `Watcher::tick`.
 const TICK: Duration = Duration::from_millis(100);
@@ -20,7 +20,10 @@ pub struct Driver {
     // Before `run`, so that processes end before their claims do.
     pool: Pool,
     pub run: Run,
+    crew: Crew,
     grant: Grant,
+    /// Results that the engine has not had yet.
+    finished: Vec<(u32, Finished)>,
     /// What has happened that the user has not been told.
     pub notices: Vec<Notice>,
     /// The tickets that this call opened.
@@ -29,20 +32,29 @@ pub struct Driver {
     is_unpublished: bool,
 }
 
+enum Finished {
+    Command(JobResult),
+    Agent(AgentResult),
+    Undo(Result<UndoResult>),
+}
+
 /// Someone who looks on while processes run.
 pub trait Watcher {
     /// `stream` is 0 for stdout and 1 for stderr. No bytes means that it has ended.
-    fn output(&mut self, _ticket: u32, _at: &Address, _stream: usize, _bytes: &[u8]) {}
+    fn output(&mut self, _crew: &Crew, _ticket: u32, _at: &Address, _stream: usize, _bytes: &[u8]) {
+    }
     fn tick(&mut self, driver: &mut Driver);
 }
 
 impl Driver {
-    pub fn new(run: Run, grant: Grant) -> Self {
-        let (notices, opened, published, is_unpublished) = Default::default();
+    pub fn new(run: Run, grant: Grant, crew: Crew) -> Self {
+        let (finished, notices, opened, published, is_unpublished) = Default::default();
         Self {
             pool: Pool::new(run.workplace()),
             run,
+            crew,
             grant,
+            finished,
             notices,
             opened,
             published,
@@ -50,21 +62,11 @@ impl Driver {
         }
     }
 
-    /// Begins a run of the pipeline in `file`. Unless `beside_others`, an unfinished one refuses it.
-    pub fn start(
-        project: &Project,
-        file: &str,
-        edit: BoundPipeline,
-        mode: Option<Mode>,
-        owner: Owner,
-        grant: Grant,
-        beside_others: bool,
-    ) -> Result<Self> {
+    pub fn start(runs: &Runs, new: NewRun, mut grant: Grant, crew: Crew) -> Result<Self> {
         crate::exec::allow_many_files();
-        let mut grant = grant;
-        let (run, effects) =
-            Runs::of(project).begin(file, edit, mode, owner, &mut grant, beside_others)?;
-        let mut driver = Self::new(run, grant);
+        let is_alone = grant.is_alone();
+        let (run, effects) = runs.begin(new, &mut grant, |view| crew.require(view, is_alone))?;
+        let mut driver = Self::new(run, grant, crew);
         driver.carry_out(effects);
         Ok(driver)
     }
@@ -75,20 +77,31 @@ impl Driver {
         edit: Option<&BoundPipeline>,
         act: impl FnOnce(&mut Engine) -> Result<()>,
     ) -> Result<()> {
+        let (crew, is_alone) = (&self.crew, self.grant.is_alone());
         let effects = self.run.change(&mut self.grant, edit, |engine, running| {
-            running.first().map_or_else(|| act(engine), |alive| Err(alive.refusal()))
+            if let Some(alive) = running.first() {
+                return Err(alive.refusal());
+            }
+            act(engine)?;
+            if is_alone { crew.require(engine.view(), true) } else { Ok(()) }
         })?;
         self.carry_out(effects);
         Ok(())
     }
 
-    /// `exec` lets the answer start the commands that its action listed. `waives` ends the per-step questions.
-    pub fn answer(&mut self, number: u32, answer: &Answer, exec: bool, waives: bool) -> Result<()> {
+    /// `waives` ends the per-step questions.
+    pub fn answer(
+        &mut self,
+        number: u32,
+        answer: &Answer,
+        consent: Consent,
+        waives: bool,
+    ) -> Result<()> {
         let effects = self.run.change(&mut self.grant, None, |engine, running| {
             if let Some(alive) = running.iter().find(|alive| alive.ticket == number) {
                 return Err(alive.refusal());
             }
-            engine.answer(number, answer, exec)?;
+            engine.answer(number, answer, consent)?;
             if waives {
                 engine.waive();
             }
@@ -98,16 +111,7 @@ impl Driver {
         Ok(())
     }
 
-    pub fn finish_jobs(&mut self, results: Vec<(u32, JobResult)>) -> Result<()> {
-        let effects = self.run.change(&mut self.grant, None, |engine, _| {
-            results.into_iter().for_each(|(number, result)| engine.finish_job(number, result));
-            Ok(())
-        })?;
-        self.carry_out(effects);
-        Ok(())
-    }
-
-    fn carry_out(&mut self, Effects { events, jobs, mut notices }: Effects) {
+    fn carry_out(&mut self, Effects { events, jobs, mut notices, .. }: Effects) {
         self.notices.append(&mut notices);
         self.opened.retain(|number| self.run.state().tickets.contains_key(number));
         for event in &events {
@@ -117,22 +121,42 @@ impl Driver {
         }
         self.is_unpublished = true;
         self.publish_if_due();
-        jobs.iter().for_each(|job| self.start_job(job));
+        if !self.run.state().halts.is_empty() {
+            self.pool.withdraw_delayed();
+        }
+        jobs.into_iter().for_each(|job| self.start_job(job));
     }
 
-    pub fn start_job(&mut self, job: &Job) {
-        let launch = Launch {
-            ticket: job.ticket,
-            at: job.at.clone(),
-            command: job.command.clone(),
-            folder: None,
-            env: job.env.clone(),
-            unset: Vec::new(),
-            stdin: job.stdin.clone(),
-            timeout_ms: job.timeout_ms,
-            delay_ms: 0,
-            is_read: true,
-            ends_children: false,
+    fn start_job(&mut self, job: Job) {
+        let launch = match job.task {
+            Task::Command { text, stdin, is_read } => Launch {
+                ticket: job.ticket,
+                at: job.at,
+                command: text,
+                folder: job.folder,
+                env: job.env,
+                unset: Vec::new(),
+                stdin,
+                timeout_ms: job.timeout_ms,
+                delay_ms: job.delay_ms,
+                is_read,
+                ends_children: false,
+            },
+            Task::Agent { name, ref model } => {
+                match self.crew.launch(&self.run, &job, name, model.as_ref()) {
+                    Ok(launch) => launch,
+                    Err(why) => {
+                        let (said, transcript) =
+                            (Said::CouldNotWork(why.to_string()), Blob::Text(String::new()));
+                        let result = AgentResult { said, usage: Usage::default(), transcript };
+                        return self.finished.push((job.ticket, Finished::Agent(result)));
+                    }
+                }
+            }
+            Task::Undo { changes, since } => {
+                let result = undo::serve(&self.run, &changes, &since);
+                return self.finished.push((job.ticket, Finished::Undo(result)));
+            }
         };
         self.pool.start(launch, self.run.witness(job.ticket));
     }
@@ -152,7 +176,7 @@ impl Driver {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.pool.is_idle()
+        self.pool.is_idle() && self.finished.is_empty()
     }
 
     pub fn is_told_to_stop(&self) -> bool {
@@ -164,26 +188,46 @@ impl Driver {
         self.pool.processes.iter().map(|process| (&process.at, process.started.elapsed()))
     }
 
-    /// Returns the next jobs to end, or none if there are none.
-    pub fn wait(&mut self, watcher: &mut dyn Watcher) -> Vec<(u32, JobResult)> {
-        while !self.is_idle() {
+    /// Waits for the next jobs to end, and moves the run on with their results.
+    pub fn finish_some(&mut self, watcher: &mut dyn Watcher) -> Result<()> {
+        while self.finished.is_empty() && !self.pool.is_idle() {
             watcher.tick(self);
-            let results = self
-                .pool
-                .wait(TICK, |ticket, at, stream, bytes| watcher.output(ticket, at, stream, bytes));
-            if !results.is_empty() {
-                return results;
+            let crew = &self.crew;
+            let results = self.pool.wait(TICK, |ticket, at, stream, bytes| {
+                watcher.output(crew, ticket, at, stream, bytes)
+            });
+            for (ticket, mut result) in results {
+                // A job that is merely withdrawn would be asked for again at once.
+                if result.exit == Exit::Withdrawn && self.pool.is_told_to_stop() {
+                    result.exit = Exit::Interrupted;
+                }
+                let is_cut_off = matches!(result.exit, Exit::Interrupted | Exit::Withdrawn);
+                self.finished.push(match self.crew.read(&self.run, ticket, &result) {
+                    Some(agent) if !is_cut_off => (ticket, Finished::Agent(agent)),
+                    _ => (ticket, Finished::Command(result)),
+                });
             }
             self.publish_if_due();
         }
-        Vec::new()
+        let finished = std::mem::take(&mut self.finished);
+        let effects = self.run.change(&mut self.grant, None, |engine, _| {
+            for (number, finished) in finished {
+                match finished {
+                    Finished::Command(result) => engine.finish_job(number, result),
+                    Finished::Agent(result) => engine.finish_agent(number, result)?,
+                    Finished::Undo(result) => engine.finish_undo(number, result),
+                }
+            }
+            Ok(())
+        })?;
+        self.carry_out(effects);
+        Ok(())
     }
 
-    /// Runs commands until the run needs an agent or a user, or ends.
-    pub fn run_commands(&mut self, watcher: &mut dyn Watcher) -> Result<()> {
+    /// Serves jobs until the run needs the conversation or the user, or ends.
+    pub fn finish_all(&mut self, watcher: &mut dyn Watcher) -> Result<()> {
         while !self.is_idle() {
-            let results = self.wait(watcher);
-            self.finish_jobs(results)?;
+            self.finish_some(watcher)?;
         }
         self.publish();
         Ok(())

@@ -1,58 +1,41 @@
-//! The state machine. Time, answers and the results of commands come in as data; events go out.
+//! The state machine. Time, answers and the results of jobs come in as data; events and requests go out.
 
-mod action;
-mod address;
-mod adopt;
-mod advance;
-mod ahead;
-mod answer;
-mod edit;
-mod event;
-mod fill;
-mod group;
-mod items;
-mod job;
-mod node;
-mod output;
-mod overview;
-mod parts;
-mod place;
-mod resume;
-mod settle;
-mod skip;
-mod snapshot;
-mod state;
-mod ticket;
-mod usage;
-mod values;
+mod notice;
+mod record;
+mod recover;
+mod request;
+mod view;
+mod walk;
+mod work;
 
-use std::collections::BTreeSet;
+use std::rc::Rc;
 
-pub use action::{Action, ActionKind, Input};
-pub use address::Address;
-pub use ahead::Release;
-pub use answer::{Answer, Reported};
-pub use event::{Ending, Event, Halt, HaltCause, Origin, Outcome, Owner, Start, Ticket, Work};
-pub use job::{Exit, Job, JobResult};
-pub use node::StepState;
-pub use output::{Blob, Excerpt, INLINE_BYTES, Output, Store};
-pub use overview::{Heading, Row, RunStatus, Standing};
-pub use resume::Resumption;
-pub use settle::NO_SUMMARY;
-pub use snapshot::{FileChange, FileVersion, Snapshot};
-pub use state::State;
-pub use usage::Usage;
-pub use values::KnownParams;
+pub use notice::Notice;
+pub use record::address::Address;
+pub use record::event::{Ending, Event, Halt, HaltCause, Origin, Outcome, Owner, Settings, Start};
+pub use record::memory::{Changes, Memory};
+pub use record::output::{Blob, Excerpt, INLINE_BYTES, Output, Store};
+pub use record::snapshot::{Author, FileChange, FileVersion, Head, Snapshot};
+pub use record::state::State;
+pub use record::step_state::StepState;
+pub use record::ticket::{Code, Question, Route, Ticket, Work};
+pub use record::usage::Usage;
+pub use recover::{Rehearsal, Resumption};
+pub use request::{
+    AgentResult, Consent, Effects, Exit, Files, Grant, Job, JobResult, Reusable, Said, Task,
+    UndoResult,
+};
+pub use view::{
+    Action, ActionKind, Briefing, Heading, Input, ItemCount, KnownParams, Limits, Listed,
+    ListedItems, Release, Row, RunStatus, Standing, View, named_values,
+};
+pub use work::{Answer, NO_SUMMARY, Reported};
 
-use crate::definition::Pipeline;
-
-/// A run, to be read.
-#[derive(Clone, Copy)]
-pub struct View<'a> {
-    pub pipeline: &'a Pipeline,
-    pub state: &'a State,
-    pub store: &'a dyn Store,
-}
+use self::walk::Walk;
+use self::walk::place::{Place, locate};
+use self::work::watch::Watch;
+use crate::definition::{Arguments, Pipeline};
+use crate::error::Result;
 
 /// A run, during one change. If a call fails, the state is spoilt and must be thrown away.
 pub struct Engine<'a> {
@@ -62,33 +45,8 @@ pub struct Engine<'a> {
     now: u64,
     pub grant: Grant,
     effects: Effects,
-    walk: advance::Walk,
-}
-
-/// The commands that this call may start.
-#[derive(Clone, Debug, Default)]
-pub enum Grant {
-    #[default]
-    Nothing,
-    Only(BTreeSet<String>),
-    Everything,
-}
-
-/// What a change asks of its driver: record the events, then start the jobs and tell the user.
-#[derive(Default)]
-pub struct Effects {
-    pub events: Vec<Event>,
-    pub jobs: Vec<Job>,
-    pub notices: Vec<Notice>,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Notice {
-    Step(Heading),
-    Done { at: Address, summary: String },
-    Skipped { at: Address, reason: String },
-    Retry { at: Address, error: String, attempt: u32, attempts: u32 },
-    Failed { at: Address, error: String, detail: Option<String>, continues: bool },
+    walk: Walk,
+    watch: Watch<'a>,
 }
 
 impl<'a> Engine<'a> {
@@ -99,8 +57,13 @@ impl<'a> Engine<'a> {
         store: &'a dyn Store,
         now: u64,
     ) -> Self {
-        let (grant, effects, walk) = Default::default();
-        Self { pipeline, state, store, now, grant, effects, walk }
+        let (grant, effects, walk, watch) = Default::default();
+        Self { pipeline, state, store, now, grant, effects, walk, watch }
+    }
+
+    /// Gives the engine the project's files, before anything else. `dead` are jobs that left no result.
+    pub fn watch(&mut self, files: &'a dyn Files, dead: &[u32]) {
+        work::watch::begin(self, files, dead);
     }
 
     pub fn view(&self) -> View<'_> {
@@ -112,11 +75,84 @@ impl<'a> Engine<'a> {
         self.effects.events.push(event);
     }
 
-    /// Ends the per-step questions until the run halts.
+    fn tell(&mut self, notice: Notice) {
+        self.effects.notices.push(notice);
+    }
+
+    fn locate(&self, at: &Address) -> Option<Rc<Place<'a>>> {
+        locate(self.pipeline, at)
+    }
+
+    /// Ends the per-step questions and the reviews until the run halts.
     pub fn waive(&mut self) {
         if !self.state.waived {
             self.emit(Event::Waived);
         }
+    }
+
+    pub fn configure(&mut self, settings: Settings) {
+        if settings != self.state.settings {
+            self.emit(Event::Configured(settings));
+        }
+    }
+
+    pub fn answer(&mut self, number: u32, answer: &Answer, consent: Consent) -> Result<()> {
+        work::answer::accept(self, number, answer, consent)
+    }
+
+    pub fn finish_job(&mut self, number: u32, result: JobResult) {
+        work::command::finish(self, number, result);
+    }
+
+    pub fn finish_agent(&mut self, number: u32, result: AgentResult) -> Result<()> {
+        work::delegate::finish(self, number, result)
+    }
+
+    pub fn finish_undo(&mut self, number: u32, result: Result<UndoResult>) {
+        work::undo::finish(self, number, result);
+    }
+
+    /// For a job whose process is gone and left no result. Only `--retry` runs it again.
+    pub fn interrupt(&mut self, number: u32) {
+        work::command::interrupt(self, number);
+    }
+
+    /// The engine's own pipeline is the new one, and `plan` its source. A resume must follow.
+    pub fn take_edit(&mut self, old: &Pipeline, plan: Blob, params: Arguments) {
+        recover::take_edit(self, old, plan, params);
+    }
+
+    /// Holds what has changed from outside against the rules. It comes before a resume.
+    pub fn admit_changes(&mut self, consent: Consent) -> Result<()> {
+        work::outside::admit_at_resume(self, consent)
+    }
+
+    /// Takes back from `whole` the finished items on the way to a step, so that `--from` can name it.
+    pub fn unfold(&mut self, whole: &State, step: &str) {
+        recover::unfold(self, whole, step);
+    }
+
+    pub fn resume(&mut self, how: &Resumption, owner: Owner) -> Result<()> {
+        recover::resume(self, how, owner)
+    }
+
+    /// Words for the steps that this resume will do again. It comes before the resume.
+    pub fn note(&mut self, how: &Resumption, words: &str) -> Result<()> {
+        recover::note(self, how, words)
+    }
+
+    pub fn cancel(&mut self, owner: Owner) -> Result<()> {
+        recover::cancel(self, owner)
+    }
+
+    /// Records top-level results that are known only from a state file, so without their outputs.
+    pub fn adopt(&mut self, results: &[(String, Standing)]) {
+        recover::adopt(self, results);
+    }
+
+    /// Opens all that may be open now.
+    pub fn advance(&mut self) -> Result<()> {
+        walk::advance(self)
     }
 
     pub fn into_effects(self) -> Effects {

@@ -5,25 +5,37 @@ mod pool;
 mod process;
 mod start;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 use std::rc::Rc;
-use std::sync::LazyLock;
 
 pub use pool::Pool;
 
+use crate::definition::Arguments;
 use crate::engine::{Address, Blob, Store};
 use crate::secrets::Secrets;
 pub use crate::sys::spawn::allow_many_files;
 
-/// The secrets in this process's environment.
-pub fn secrets() -> &'static Secrets {
-    static SECRETS: LazyLock<Secrets> = LazyLock::new(|| {
+thread_local! {
+    static SECRETS: Cell<&'static Secrets> = {
         let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        Secrets::from_variables(std::env::vars_os().map(|(name, value)| (text(name), text(value))))
-    });
-    &SECRETS
+        let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        Cell::new(Box::leak(Box::new(Secrets::from_variables(variables))))
+    };
+}
+
+/// The secrets in this process's environment, and in the params of the runs that it has opened.
+pub fn secrets() -> &'static Secrets {
+    SECRETS.get()
+}
+
+/// A param is a variable too, to the commands of its run.
+pub fn learn_secrets(params: &Arguments) {
+    if !Secrets::from_variables(params).is_empty() {
+        SECRETS.set(Box::leak(Box::new(secrets().with_variables(params))));
+    }
 }
 
 /// A request to run one shell command.

@@ -1,6 +1,8 @@
 //! Evaluation is strict: what makes no sense is a failure, never `false`.
 
+use std::borrow::Cow;
 use std::fmt;
+use std::rc::Rc;
 
 use serde_json::Value;
 
@@ -12,6 +14,11 @@ const TEXT_BY_DEFAULT: &str =
 
 pub trait Scope {
     fn lookup(&self, root: &Root) -> Result<Value, Failure>;
+
+    /// For a scope that keeps large values, so that one field can be read with no copy of the rest.
+    fn share(&self, root: &Root) -> Result<Rc<Value>, Failure> {
+        self.lookup(root).map(Rc::new)
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -100,26 +107,37 @@ fn evaluate(tree: &Tree, scope: &dyn Scope) -> Result<Value, Failure> {
 }
 
 fn follow(path: &Path, scope: &dyn Scope) -> Result<Value, Failure> {
-    path.keys.iter().try_fold(scope.lookup(&path.root)?, |mut value, key| {
-        let found = match (&mut value, key.as_str()) {
-            (Value::Object(fields), _) if fields.contains_key(key) => fields.remove(key),
-            (Value::Object(fields), "length") => Some(fields.len().into()),
-            (Value::Array(values), "length") => Some(values.len().into()),
-            (Value::String(text), "length") => Some(text.chars().count().into()),
-            (Value::Array(values), _) => {
-                key.parse().ok().and_then(|index: usize| values.get_mut(index)).map(Value::take)
-            }
-            _ => None,
-        };
-        found.ok_or_else(|| {
+    let root = scope.share(&path.root)?;
+    if path.keys.is_empty() {
+        return Ok(Rc::unwrap_or_clone(root));
+    }
+    let mut value = Cow::Borrowed(&*root);
+    for key in &path.keys {
+        let found = if let Cow::Borrowed(whole) = value { field(whole, key) } else { None };
+        value = found.ok_or_else(|| {
             let why =
                 format!("{}: {} has no `{}`", brief(&path.source), describe(&value), brief(key));
-            match value {
+            match *value {
                 Value::Object(_) | Value::Array(_) | Value::Null => Failure::NoField(why),
                 _ => Failure::Invalid(why),
             }
-        })
-    })
+        })?;
+    }
+    Ok(value.into_owned())
+}
+
+fn field<'v>(value: &'v Value, key: &str) -> Option<Cow<'v, Value>> {
+    let size = |size: usize| Some(Cow::Owned(size.into()));
+    match (value, key) {
+        (Value::Object(fields), _) if fields.contains_key(key) => {
+            fields.get(key).map(Cow::Borrowed)
+        }
+        (Value::Object(fields), "length") => size(fields.len()),
+        (Value::Array(values), "length") => size(values.len()),
+        (Value::String(text), "length") => size(text.chars().count()),
+        (Value::Array(values), _) => values.get(key.parse::<usize>().ok()?).map(Cow::Borrowed),
+        _ => None,
+    }
 }
 
 fn compare(left: &Value, operator: Operator, right: &Value) -> Result<bool, Failure> {

@@ -51,17 +51,21 @@ pub enum Root {
     Item,
     Attempt,
     Run,
+    Scratch,
     Step(String, Field),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Field {
     Status,
     Summary,
     Output,
+    /// The output in the round before.
+    Previous,
+    Changed,
 }
 
-const ROOT_NAMES: [&str; 5] = ["params", "steps", "item", "attempt", "run"];
+const ROOT_NAMES: [&str; 6] = ["params", "steps", "item", "attempt", "run", "scratch"];
 
 impl Expression {
     /// Reads a whole value, such as that of `when`. Braces around it are allowed.

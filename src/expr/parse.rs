@@ -6,6 +6,9 @@ use super::{Expression, Field, Operator, Path, ROOT_NAMES, Root, Tree};
 use crate::limits;
 use crate::text::{brief, nearest};
 
+const STEP_FIELDS: &str =
+    "a step has only `.status`, `.summary`, `.output`, `.previous` and `.changed`";
+
 type Parsed<T> = Result<T, String>;
 
 /// Reads one expression from the start of `source`, and returns what follows it.
@@ -44,7 +47,7 @@ fn unknown(word: &str, rest: &str) -> String {
         _ => match nearest(word, ROOT_NAMES.into_iter().chain(["true", "false", "null"])) {
             Some(meant) => format!("did you mean `{meant}`?"),
             None => "text needs quotes, and a value is `params.NAME`, `steps.NAME.output`, \
-                     `steps.NAME.status`, `item`, `attempt` or `run`"
+                     `steps.NAME.status`, `item`, `attempt`, `run` or `scratch`"
                 .into(),
         },
     };
@@ -231,6 +234,7 @@ impl<'a> Parser<'a> {
             "item" => Root::Item,
             "attempt" => Root::Attempt,
             "run" => Root::Run,
+            "scratch" => Root::Scratch,
             "params" => Root::Param(self.key()?.ok_or("write `params.<name>`")?),
             "steps" => {
                 let name = self.key()?.ok_or("write `steps.<name>.output`")?;
@@ -238,7 +242,9 @@ impl<'a> Parser<'a> {
                     Some("status") => Field::Status,
                     Some("summary") => Field::Summary,
                     Some("output") => Field::Output,
-                    _ => return Err("a step has only `.status`, `.summary` and `.output`".into()),
+                    Some("previous") => Field::Previous,
+                    Some("changed") => Field::Changed,
+                    _ => return Err(STEP_FIELDS.into()),
                 };
                 Root::Step(name, field)
             }

@@ -10,7 +10,7 @@ impl Scope for Sample {
             Root::Param(_) => json!("{{ run }}"),
             Root::Item => json!({"n": 3, "tags": ["a", "b"], "owner": null, "two words": true}),
             Root::Attempt => json!(2),
-            Root::Run => json!("k7f2x"),
+            Root::Run | Root::Scratch => json!("k7f2x"),
             Root::Step(name, _) if name == "deep-plan" => json!("completed"),
             Root::Step(..) => return Err(Failure::NoValue("skipped".into())),
         })

@@ -21,6 +21,17 @@ pub fn identify() -> Owner {
     }
 }
 
+/// The name of the agent whose conversation this is, if it can be told.
+pub fn agent() -> Option<&'static str> {
+    let marks = [
+        ("CODEX_THREAD_ID", "codex"),
+        ("OPENCODE_PID", "opencode"),
+        ("GEMINI_CLI", "gemini"),
+        ("CLAUDE_CODE_SESSION_ID", "claude"),
+    ];
+    marks.into_iter().find(|(variable, _)| env::var_os(variable).is_some()).map(|(_, name)| name)
+}
+
 /// Whether the caller is the conversation that owns a run. A hook is told its `session` on standard input.
 ///
 /// Session ids decide where there are any, since a sandbox gives every conversation the same process id.

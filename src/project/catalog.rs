@@ -227,6 +227,21 @@ struct Surroundings<'a> {
 }
 
 impl Library for Surroundings<'_> {
+    fn prompt_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        let catalog = self.catalogs.first().ok_or("there is no folder of pipelines")?;
+        let real = |folder: &Path| folder.canonicalize().unwrap_or_else(|_| folder.into());
+        let file = catalog.folder.join(path).canonicalize();
+        let file = file.map_err(|why| {
+            format!("it cannot be found from {}: {}", catalog.label(), why.kind())
+        })?;
+        if !file.starts_with(real(&catalog.folder))
+            && !file.starts_with(real(&catalog.project.root))
+        {
+            return Err("it must lie in the project, or in the pipeline's folder".into());
+        }
+        Ok(catalog.read(&file).map_err(|why| why.to_string())?.bytes)
+    }
+
     fn source(&self, name: &str) -> Result<Source, String> {
         let has_it =
             |catalog: &&Catalog| catalog.files_named(name).is_ok_and(|files| !files.is_empty());

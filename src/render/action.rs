@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
-
-use super::layout::{cell, command};
-use crate::engine::{Action, ActionKind, Input, Release};
-use crate::text::{duration, listed, one_line, printable, quoted};
+use super::action_json::Extras;
+use super::layout::cell;
+use super::{progress, question};
+use crate::engine::{Action, ActionKind, Input, Limits, Listed, Release};
+use crate::text::{duration, listed, printable, quoted};
 
 const PROTOCOL_WORDS: [&str; 5] = ["NEXT", "ANSWER", "STATE", "OPEN", "COMMANDS"];
 const MOST_INPUTS: usize = 8;
@@ -27,7 +27,7 @@ fn instruction(text: &str) -> String {
     }
 }
 
-fn data(label: &str, input: &Input) -> String {
+pub(super) fn data(label: &str, input: &Input) -> String {
     match &input.content {
         Ok((excerpt, path)) if excerpt.is_cut => {
             format!("{label} (whole text: {}):\n{}", cell(path), quoted(&excerpt.text))
@@ -47,7 +47,7 @@ pub(super) fn condition(action: &Action) -> Option<String> {
 }
 
 /// The work itself and all that comes with it, for a conversation and for a fresh agent alike.
-pub(super) fn work(action: &Action, skill_file: Option<&Path>) -> Vec<String> {
+pub(super) fn work(action: &Action, skill_file: Option<&Path>, helper: &str) -> Vec<String> {
     let mut lines = Vec::new();
     if let Some(skill) = &action.skill {
         let how = match skill_file {
@@ -62,9 +62,16 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>) -> Vec<String> {
             "Only list the items of the input; this step will be done for each: {}",
             action.text
         )),
-        ActionKind::Gate => {}
+        ActionKind::Gate | ActionKind::Ask | ActionKind::Review => return lines,
     }
     lines.extend(action.args.as_ref().map(|args| format!("ARGS {}", instruction(args))));
+    lines.extend(
+        action
+            .folder
+            .as_ref()
+            .map(|folder| format!("FOLDER to work in, from the project root: {}", cell(folder))),
+    );
+    lines.extend(limits(action, helper));
     lines.extend(action.unmentioned_item.as_ref().map(|item| data("ITEM", item)));
     let (shown, others) = action.inputs.split_at(action.inputs.len().min(MOST_INPUTS));
     lines.extend(shown.iter().map(|input| data(&format!("INPUT {}", input.step), input)));
@@ -77,11 +84,24 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>) -> Vec<String> {
             "INPUT also, to be read with `pipeline-helper output {run} STEP`: {steps}"
         ));
     }
+    if let Some(feedback) = &action.feedback {
+        let label = if action.is_new_round {
+            "ROUND; the last one ended so"
+        } else {
+            "RETRY; the last attempt failed"
+        };
+        lines.push(format!("{label}:\n{}", quoted(feedback)));
+    }
     lines.extend(
         action
-            .feedback
-            .as_ref()
-            .map(|feedback| format!("RETRY; the last attempt failed:\n{}", quoted(feedback))),
+            .previous
+            .iter()
+            .map(|input| data(&format!("PREVIOUS output of {}", input.step), input)),
+    );
+    lines.extend(
+        action.notes.iter().map(|words| {
+            format!("NOTE from the user, which you are to follow:\n{}", quoted(words))
+        }),
     );
     lines.extend(action.schema.as_ref().map(|schema| {
         format!("OUTPUT must fit this JSON Schema: {}", printable(&schema.to_string()))
@@ -89,23 +109,64 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>) -> Vec<String> {
     lines
 }
 
-/// The commands that an answer with `--exec` may run, and how long to allow.
-pub(super) fn release(release: &Release) -> Option<String> {
+fn limits(action: &Action, helper: &str) -> Vec<String> {
+    let Limits { changes, protect, breach } = &action.limits;
+    let changes = changes.iter().map(|patterns| match patterns.as_slice() {
+        [] => "LIMIT, which is checked: change no file, and do not commit".into(),
+        patterns => format!("LIMIT, which is checked: change only {}", listed(patterns, 1000)),
+    });
+    let mut lines: Vec<String> = changes.collect();
+    if !protect.is_empty() {
+        lines.push(format!(
+            "LIMIT, which is checked: add files, but change none that exists, in {}",
+            listed(protect, 1000)
+        ));
+    }
+    if let Some((step, paths)) = breach.as_ref().filter(|(_, paths)| !paths.is_empty()) {
+        let run = action.ticket.split('.').next().unwrap_or_default();
+        let only = if paths.len() > 20 { &[] } else { paths.as_slice() };
+        lines.push(format!(
+            "UNDO what breaks the limit, by hand or with: {}",
+            progress::undo_call(helper, run, step, only)
+        ));
+    }
+    lines
+}
+
+/// The jobs that an answer with `--exec` may start, and how long to allow. `shown` have their values above.
+pub(super) fn release(release: &Release, shown: &[Listed]) -> Option<String> {
     let time = match release.longest_ms {
-        _ if release.commands.is_empty() => return None,
+        _ if release.jobs.is_empty() => return None,
         Some(..=QUICK_MS) => String::new(),
         Some(ms) => {
             format!(" (up to {}: raise your time limit or use background mode)", duration(ms))
         }
         None => " (if slow, raise your time limit)".into(),
     };
-    let commands: Vec<_> = release.commands.iter().map(|text| command("  ", "", text)).collect();
-    Some(format!("COMMANDS that --exec may run{time}:\n{}", commands.join("\n")))
+    let (known, others): (Vec<_>, Vec<_>) =
+        release.jobs.iter().partition(|job| shown.contains(job));
+    let lines: Vec<_> =
+        known.into_iter().map(question::job_alone).chain(question::jobs(others)).collect();
+    Some(format!("COMMANDS that --exec may run{time}:\n{}", lines.join("\n")))
 }
 
-fn directions(action: &Action) -> String {
+fn directions(action: &Action, model: Option<&str>) -> String {
+    match action.kind {
+        ActionKind::Ask => {
+            return " ask the user this question, and answer with their words, never your own."
+                .into();
+        }
+        ActionKind::Review if action.verbs.contains(&"revise") => {
+            return " show the user this and ask (a change: revise, Abort: pause). On Yes, answer go.".into();
+        }
+        ActionKind::Review => {
+            return " show the user this and ask (Abort: pause). On Yes, answer go.".into();
+        }
+        _ => {}
+    }
     let (is_gate, condition) = (action.kind == ActionKind::Gate, condition(action));
-    let mut text = (condition.as_ref())
+    let mut text = condition
+        .as_ref()
         .map(|condition| format!(" judge {condition}. If false, skip. If true,"))
         .unwrap_or_default();
     if action.asks {
@@ -118,89 +179,61 @@ fn directions(action: &Action) -> String {
     if is_gate {
         text += " answer go.";
     }
-    if action.wants_subagent {
-        text += " for a subagent:";
+    match model {
+        Some(model) => text + &format!(" for a subagent with the model {}:", cell(model)),
+        None if action.wants_subagent => text + " for a subagent:",
+        None => text,
     }
-    text
 }
 
 fn answers(action: &Action, helper: &str) -> String {
-    let (ticket, releases) = (&action.ticket, !action.release.commands.is_empty());
+    let (ticket, releases) = (&action.ticket, !action.release.jobs.is_empty());
     let exec = |is_needed: bool| if is_needed { "--exec " } else { "" };
     let usual = match action.kind {
-        ActionKind::Gate => format!("go {ticket}"),
+        ActionKind::Gate | ActionKind::Review => format!("go {ticket}"),
+        ActionKind::Ask => format!("done {ticket} '<their words>'"),
         ActionKind::Items => format!("done {ticket} --item '<item>'"),
-        _ if action.schema.is_some() => format!("done {ticket} '<result>' --output '<JSON>'"),
+        _ if !action.takes_text() => format!("done {ticket} '<result>' --output '<JSON>'"),
+        _ if action.schema.is_some() => format!("done {ticket} '<result>' --output '<value>'"),
         _ if action.wants_items => format!("done {ticket} '<result>' --item '<item>'"),
         _ => format!("done {ticket} '<result>'"),
     };
+    let (is_work, after_failure) = (
+        matches!(action.kind, ActionKind::Prompt | ActionKind::Skill | ActionKind::Items),
+        exec(releases && action.survives_failure),
+    );
     let others = [
-        (action.kind != ActionKind::Gate).then(|| {
-            format!("{}fail {ticket} '<error>'", exec(releases && action.survives_failure))
-        }),
-        action.verbs.contains(&"skip").then(|| format!("{}skip {ticket} '<why>'", exec(releases))),
-        (action.asks || action.kind == ActionKind::Gate).then(|| format!("pause {ticket}")),
+        (is_work, format!("{after_failure}fail {ticket} '<error>'")),
+        (
+            action.offers_blocked,
+            format!("{after_failure}blocked {ticket} '<why it cannot be done as asked>'"),
+        ),
+        (
+            action.verbs.contains(&"revise"),
+            format!("{}revise {ticket} '<their words>'", exec(releases)),
+        ),
+        (action.verbs.contains(&"skip"), format!("{}skip {ticket} '<why>'", exec(releases))),
+        (action.asks || !is_work, format!("pause {ticket}")),
     ];
-    let others: Vec<_> = others.into_iter().flatten().collect();
+    let others: Vec<_> =
+        others.into_iter().filter(|(is_offered, _)| *is_offered).map(|(_, form)| form).collect();
     format!("ANSWER {helper} {}{usual}\n  or: {}", exec(action.needs_exec), others.join(" | "))
 }
 
-/// The text, and how many of its bytes are the author's own, which are never cut.
-pub(super) fn text(action: &Action, skill_file: Option<&Path>, helper: &str) -> (String, usize) {
-    let release = release(&action.release);
+/// The text, and how many of its bytes are the author's own or await approval, which are never cut.
+pub(super) fn text(action: &Action, extras: &Extras, helper: &str) -> (String, usize) {
+    let release = release(&action.release, &action.covers);
     let own_text =
         action.text.lines().filter(|line| !line.starts_with('|')).map(str::len).sum::<usize>();
     let uncut = own_text + release.as_ref().map_or(0, String::len);
-    let mut lines = vec![format!("NEXT {}:{}", action.ticket, directions(action))];
-    lines.extend(work(action, skill_file));
+    let mut lines = vec![format!("NEXT {}:{}", action.ticket, directions(action, extras.model))];
+    lines.extend(work(action, extras.skill_file, helper));
     if action.wants_items || action.kind == ActionKind::Items {
         lines.push(
             "ITEMS feed a `foreach`: give one --item for each, or --output '[]' for none.".into(),
         );
     }
+    lines.extend(extras.briefing.as_deref().and_then(super::briefing::block));
     lines.extend(release.into_iter().chain([answers(action, helper)]));
     (lines.join("\n"), uncut)
-}
-
-pub(super) fn json(action: &Action, skill_file: Option<&Path>) -> Value {
-    let inputs = action.inputs.iter().map(|Input { step, content }| match content {
-        Ok((excerpt, path)) => {
-            json!({ "step": step, "text": excerpt.text, "path": path, "cut": excerpt.is_cut })
-        }
-        Err(why) => {
-            json!({ "step": step, "text": null, "path": null, "missing": one_line(why, 400) })
-        }
-    });
-    let kind = match action.kind {
-        ActionKind::Prompt => "prompt",
-        ActionKind::Skill => "skill",
-        ActionKind::Gate => "gate",
-        ActionKind::Items => "items",
-    };
-    let mut object = json!({
-        "ticket": action.ticket,
-        "kind": kind,
-        "step": action.heading.at,
-        "text": action.text,
-        "confirm": action.asks,
-        "answers": action.verbs,
-        "exec": action.needs_exec,
-    });
-    let optional = [
-        ("skill", json!(action.skill)),
-        ("skill_file", json!(skill_file.map(Path::to_string_lossy))),
-        ("args", json!(action.args)),
-        ("condition", json!(action.condition)),
-        ("inputs", inputs.collect()),
-        ("feedback", json!(action.feedback)),
-        ("commands", json!(action.release.commands)),
-        ("schema", json!(action.schema)),
-        ("subagent", json!(action.wants_subagent.then_some(true))),
-        ("wants_items", json!(action.wants_items.then_some(true))),
-    ];
-    let present = optional.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
-    for (key, value) in present.chain(action.item.clone().map(|item| ("item", item))) {
-        object[key] = value;
-    }
-    object
 }

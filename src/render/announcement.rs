@@ -1,8 +1,11 @@
 //! What a pipeline is about to do.
 
 use super::layout::{cell, command, tree};
-use crate::definition::{Arguments, Body, ErrorMode, Item, Items, Mode, Pipeline, Step};
-use crate::engine::KnownParams;
+use super::question;
+use crate::definition::{
+    Arguments, Body, ErrorMode, Item, Items, Mode, Model, Otherwise, Pipeline, Step,
+};
+use crate::engine::{KnownParams, named_values};
 use crate::expr::{Template, to_text};
 use crate::text::{listed, one_line, prefixed};
 
@@ -63,8 +66,15 @@ fn tags(step: &Step) -> String {
         ("foreach", modifiers.foreach.is_some()),
         ("verify", modifiers.verify.is_some()),
         ("until", modifiers.until.is_some()),
+        ("changes", modifiers.changes.is_some()),
+        ("protect", !modifiers.protect.is_empty()),
+        ("undo", modifiers.undo),
+        ("recheck", modifiers.recheck),
+        ("cache", !modifiers.cache.is_empty()),
+        ("review", modifiers.review),
         ("confirm", modifiers.confirm == Some(true)),
     ];
+    let body = modifiers.agent.map_or(body.clone(), |agent| format!("{body}, agent: {agent}"));
     present
         .iter()
         .filter(|(_, is_present)| *is_present)
@@ -93,9 +103,19 @@ impl Steps<'_> {
             ));
         }
         for (name, value) in &step.modifiers.env {
-            entries.push(format!("{indent}env {name}={}", cell(&value.preview(&self.params))));
+            entries.push(question::value(
+                &indent,
+                &format!("env {name}"),
+                &value.preview(&self.params),
+            ));
         }
-        entries.extend(step.command().map(|run| command(&indent, "", &run.text)));
+        entries.extend(
+            step.modifiers
+                .cwd
+                .as_ref()
+                .map(|cwd| format!("{indent}cwd {}", cell(&cwd.preview(&self.params)))),
+        );
+        entries.extend(step.command().map(|run| self.command(step, &indent, "", run)));
         match &step.body {
             Body::Pipeline { pipeline, with } => {
                 let arguments = self.arguments_for(pipeline, with);
@@ -116,8 +136,31 @@ impl Steps<'_> {
                 .for_each(|child| self.add(child, &format!("{indent}- "), entries)),
         }
         entries.extend(
-            step.modifiers.verify.iter().map(|verify| command(&indent, "verify ", &verify.text)),
+            step.modifiers
+                .verify
+                .iter()
+                .map(|verify| self.command(step, &indent, "verify ", verify)),
         );
+    }
+
+    /// With the params that it names, whole.
+    fn command(&self, step: &Step, indent: &str, label: &str, text: &str) -> String {
+        let KnownParams { pipeline, arguments } = self.params;
+        let known = pipeline
+            .params
+            .iter()
+            .filter_map(|param| Some((param.variable(), arguments.get(&param.name)?.clone())));
+        let own = step
+            .modifiers
+            .env
+            .iter()
+            .map(|(name, value)| (name.clone(), value.preview(&self.params)));
+        let named = named_values(text, known.chain(own).collect(), |_| false).into_iter();
+        let params =
+            named.filter(|(name, _)| step.modifiers.env.iter().all(|(own, _)| own != name));
+        params.fold(command(indent, label, text), |lines, (name, value)| {
+            format!("{lines}\n{}", question::value(&format!("{indent}  "), &name, &value))
+        })
     }
 
     /// Those that are known before the run.
@@ -140,8 +183,11 @@ impl Steps<'_> {
         let names = |names: &[String]| (!names.is_empty()).then(|| names.join(", "));
         let when = modifiers.when.as_ref().map(|when| match when.holds(&self.params) {
             Ok(true) => format!("{} (true)", when.source),
-            Ok(false) if modifiers.otherwise_stop => {
+            Ok(false) if modifiers.otherwise == Otherwise::Stop => {
                 format!("{} (false: the pipeline will end here)", when.source)
+            }
+            Ok(false) if modifiers.otherwise == Otherwise::Fail => {
+                format!("{} (false: this step will fail)", when.source)
             }
             Ok(false) => format!("{} (false: this step will be skipped)", when.source),
             Err(_) => when.source.clone(),
@@ -161,6 +207,10 @@ impl Steps<'_> {
         });
         let work = match &step.body {
             Body::Prompt(prompt) => ("prompt", Some(fill(prompt))),
+            Body::Ask { question, choices } if choices.is_empty() => ("ask", Some(fill(question))),
+            Body::Ask { question, choices } => {
+                ("ask", Some(format!("{} [{}]", fill(question).trim_end(), choices.join("/"))))
+            }
             Body::Skill { args, .. } => ("args", args.as_ref().map(fill)),
             Body::Pipeline { with, .. } => (
                 "with",
@@ -171,15 +221,32 @@ impl Steps<'_> {
                         .collect::<Vec<_>>(),
                 ),
             ),
-            _ => ("", None),
+            Body::Run(_) | Body::Steps(_) | Body::Parallel(_) => ("", None),
         };
+        let patterns = |patterns: &[Template]| names(&Vec::from_iter(patterns.iter().map(fill)));
+        let model = modifiers.model.as_ref().map(|model| match model {
+            Model::ForAny(name) => name.clone(),
+            Model::ByAgent(names) => {
+                listed(names.iter().map(|(agent, name)| format!("{agent}={name}")), 400)
+            }
+        });
         let details = [
             ("depends_on", names(&modifiers.depends_on)),
             ("when", when),
             ("condition", modifiers.condition.as_ref().map(fill)),
             ("foreach", items),
             ("input", names(&modifiers.inputs)),
+            ("model", model),
             work,
+            (
+                "changes",
+                modifiers
+                    .changes
+                    .as_ref()
+                    .map(|changes| patterns(changes).unwrap_or_else(|| "none".into())),
+            ),
+            ("protect", patterns(&modifiers.protect)),
+            ("cache", patterns(&modifiers.cache)),
             ("until", modifiers.until.as_ref().map(|until| until.source.clone())),
             ("attempts", (modifiers.attempts > 1).then(|| modifiers.attempts.to_string())),
         ];

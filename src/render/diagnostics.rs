@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::layout::{Section, cell, fit};
 use crate::definition::{Checked, CheckedFile, Diagnostic, Severity};
@@ -82,9 +82,52 @@ pub fn warnings(checked: &Checked) -> Vec<String> {
     lines.collect()
 }
 
-pub fn json(file: &CheckedFile) -> Value {
-    let diagnostics = file.diagnostics.iter().map(|Diagnostic { severity, code, message, help, at }| {
-        json!({ "severity": severity, "code": code, "message": message, "line": at.line, "column": at.column, "help": help })
-    });
-    json!({ "file": file.path, "valid": file.is_valid(), "diagnostics": diagnostics.collect::<Vec<_>>() })
+#[derive(Serialize)]
+pub struct FilesJson<'a> {
+    pub files: Vec<FileJson<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct FileJson<'a> {
+    file: &'a str,
+    valid: bool,
+    diagnostics: Vec<DiagnosticJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct DiagnosticJson<'a> {
+    severity: Severity,
+    code: &'a str,
+    message: &'a str,
+    line: u32,
+    column: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<&'a str>,
+}
+
+pub fn json(file: &CheckedFile) -> FileJson<'_> {
+    let diagnostics =
+        file.diagnostics.iter().map(|Diagnostic { severity, code, message, help, at }| {
+            DiagnosticJson {
+                severity: *severity,
+                code,
+                message,
+                line: at.line,
+                column: at.column,
+                help: Some(help),
+            }
+        });
+    FileJson { file: &file.path, valid: file.is_valid(), diagnostics: diagnostics.collect() }
+}
+
+pub fn unreadable<'a>(file: &'a str, message: &'a str) -> FileJson<'a> {
+    let finding = DiagnosticJson {
+        severity: Severity::Error,
+        code: "unreadable",
+        message,
+        line: 1,
+        column: 1,
+        help: None,
+    };
+    FileJson { file, valid: false, diagnostics: vec![finding] }
 }

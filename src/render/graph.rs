@@ -1,7 +1,8 @@
 //! A pipeline as a Mermaid flowchart.
 
-use crate::definition::{Arguments, Body, Items, Pipeline, Step};
+use crate::definition::{Arguments, Body, Items, Otherwise, Pipeline, Step};
 use crate::engine::KnownParams;
+use crate::expr::Template;
 use crate::text::one_line;
 
 const TEXT_BYTES: usize = 120;
@@ -42,7 +43,11 @@ fn guards(step: &Step, params: &KnownParams) -> Vec<Option<String>> {
     vec![
         modifiers.when.as_ref().map(|when| format!("when {}", when.source)),
         modifiers.condition.as_ref().map(|condition| format!("if {}", condition.preview(params))),
-        modifiers.otherwise_stop.then(|| "otherwise stop".into()),
+        match modifiers.otherwise {
+            Otherwise::Skip => None,
+            Otherwise::Stop => Some("otherwise stop".into()),
+            Otherwise::Fail => Some("otherwise fail".into()),
+        },
         (modifiers.confirm == Some(true)).then(|| "asks first".into()),
     ]
 }
@@ -54,6 +59,7 @@ fn manner(step: &Step) -> Vec<Option<String>> {
         match &step.body {
             Body::Skill { name, .. } => Some(format!("skill {name}")),
             Body::Pipeline { pipeline, .. } => Some(format!("pipeline {}", pipeline.name)),
+            Body::Ask { .. } => Some("asks the user".into()),
             Body::Parallel(_) => Some("in parallel".into()),
             Body::Prompt(_) | Body::Run(_) | Body::Steps(_) => None,
         },
@@ -67,9 +73,30 @@ fn manner(step: &Step) -> Vec<Option<String>> {
     ]
 }
 
+/// What holds for the files, and who has a say.
+fn terms(step: &Step, params: &KnownParams) -> Vec<Option<String>> {
+    let modifiers = &step.modifiers;
+    let patterns = |patterns: &[Template]| {
+        Vec::from_iter(patterns.iter().map(|pattern| pattern.preview(params))).join(", ")
+    };
+    vec![
+        modifiers.agent.map(|agent| format!("by {agent}")),
+        modifiers.changes.as_ref().map(|changes| match changes.as_slice() {
+            [] => "changes nothing".into(),
+            changes => format!("changes only {}", patterns(changes)),
+        }),
+        (!modifiers.protect.is_empty())
+            .then(|| format!("protects {}", patterns(&modifiers.protect))),
+        modifiers.undo.then(|| "undone if it fails".into()),
+        modifiers.recheck.then(|| "rechecked".into()),
+        (!modifiers.cache.is_empty()).then(|| "cached".into()),
+        modifiers.review.then(|| "reviewed by the user".into()),
+    ]
+}
+
 fn caption(step: &Step, params: &KnownParams) -> String {
     let mut caption = escape(&step.description.preview(params));
-    for notes in [guards(step, params), manner(step)] {
+    for notes in [guards(step, params), manner(step), terms(step, params)] {
         let notes: Vec<_> = notes.iter().flatten().map(|note| escape(note)).collect();
         if !notes.is_empty() {
             caption.extend(["<br/><i>", &notes.join(" · "), "</i>"]);

@@ -92,6 +92,10 @@ impl Section {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.head.is_empty()
+    }
+
     /// Takes back the latest entry that is this.
     pub fn withdraw(&mut self, entry: &str) {
         if let Some(index) = self.tail.iter().rposition(|other| other == entry) {

@@ -1,6 +1,6 @@
 //! What to say when a run cannot start with the params that it was given.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::layout::{Section, cell, fit};
 use crate::definition::{Param, ParamProblem, ParamType, Pipeline};
@@ -47,9 +47,21 @@ pub fn refusal(pipeline: &Pipeline, problem: &ParamProblem) -> String {
     )
 }
 
-pub fn json(pipeline: &Pipeline) -> Value {
-    let params = pipeline.params.iter().map(|param| {
-        json!({ "name": param.name, "description": param.description, "default": param.default, "choices": param.choices })
-    });
+#[derive(Serialize)]
+pub struct ParamJson<'a> {
+    name: &'a str,
+    description: Option<&'a str>,
+    default: Option<&'a str>,
+    choices: &'a [String],
+}
+
+pub fn json(pipeline: &Pipeline) -> Vec<ParamJson<'_>> {
+    let params =
+        pipeline.params.iter().map(|Param { name, description, default, choices, .. }| ParamJson {
+            name,
+            description: description.as_deref(),
+            default: default.as_deref(),
+            choices,
+        });
     params.collect()
 }

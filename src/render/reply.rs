@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use serde_json::json;
+use serde::Serialize;
 
+use super::action_json::{self, ActionJson, Extras};
 use super::ending::ending;
 use super::layout::{Section, fit};
-use super::{Format, Screen, action, progress};
+use super::{Format, Screen, action, briefing, progress, question};
 use crate::engine::{Action, RunStatus};
-use crate::store::Run;
+use crate::store::{Run, RunSummary};
 use crate::text::listed;
 
 /// A reply's size, apart from prompts and commands.
@@ -16,6 +17,8 @@ const REPLY_BYTES: usize = 7600;
 /// The part of it that all actions may take, and the part of that for outputs, items and feedback.
 const ACTION_BYTES: usize = 5600;
 const DATA_BYTES: usize = 3600;
+/// What a briefing takes from that.
+const BRIEFING_SHARE: usize = 1000;
 /// Agents cut a tool's output at 30,000 characters, so further prompts wait for a call of their own.
 const PROMPT_BYTES: usize = 20_000;
 const MOST_ACTIONS: usize = 32;
@@ -29,10 +32,34 @@ pub enum Shown {
 pub struct Reply<'a> {
     pub run: &'a Run,
     pub helper: &'a str,
+    /// The conversation's, by which a `model` is chosen.
+    pub agent: Option<&'a str>,
     pub skill_file: &'a dyn Fn(&str) -> Option<PathBuf>,
     pub opening: Vec<Section>,
     pub progress: Section,
     pub shown: Shown,
+    /// Its reader may not have seen the run.
+    pub briefs: bool,
+}
+
+/// The fields that every reply about a run has. In a refusal they may be empty.
+#[derive(Default, Serialize)]
+pub struct ReplyJson<'a> {
+    run: Option<&'a str>,
+    pipeline: Option<&'a str>,
+    state: Option<&'static str>,
+    display: Vec<&'a str>,
+    actions: Vec<ActionJson<'a>>,
+}
+
+/// For a run that was given up without being opened.
+pub fn cancelled(run: &RunSummary) -> ReplyJson<'_> {
+    ReplyJson {
+        run: Some(&run.run),
+        pipeline: Some(&run.pipeline),
+        state: Some("cancelled"),
+        ..ReplyJson::default()
+    }
 }
 
 impl Reply<'_> {
@@ -47,63 +74,107 @@ impl Reply<'_> {
         };
         let news: Vec<_> = open.iter().copied().filter(is_news).take(MOST_ACTIONS).collect();
         let written = if format == Format::Json { &open } else { &news };
-        let share = DATA_BYTES / written.len().max(1);
-        let mut actions: Vec<_> =
-            written.iter().filter_map(|number| view.action(*number, share)).collect();
-        let skill_file = |action: &Action| (self.skill_file)(action.skill.as_ref()?);
+        let share = if self.briefs { DATA_BYTES - BRIEFING_SHARE } else { DATA_BYTES }
+            / written.len().max(1);
+        let actions = written.iter().filter_map(|number| view.action(*number, share));
+        let actions: Vec<_> = actions
+            .map(|action| (action.skill.as_deref().and_then(self.skill_file), action))
+            .collect();
 
-        let (mut parts, mut size, mut uncut) = (Vec::new(), 0, 0);
-        for action in actions.iter().filter(|action| news.contains(&action.number)) {
-            let (text, own) = action::text(action, skill_file(action).as_deref(), self.helper);
+        let (mut parts, mut in_text, mut size, mut uncut) = (Vec::new(), Vec::new(), 0, 0);
+        for (skill_file, action) in
+            actions.iter().filter(|(_, action)| news.contains(&action.number))
+        {
+            let (text, own) = action::text(
+                action,
+                &self.extras(action, skill_file, parts.is_empty()),
+                self.helper,
+            );
             let bounded = text.len().saturating_sub(own);
             if !parts.is_empty() && (size + bounded > ACTION_BYTES || uncut + own > PROMPT_BYTES) {
                 break;
             }
             (size, uncut) = (size + bounded + 2, uncut + own);
             parts.push(text);
+            in_text.push(action);
         }
-        let json_actions: Vec<_> = match format {
-            Format::Json => actions
-                .iter()
-                .map(|action| action::json(action, skill_file(action).as_deref()))
-                .collect(),
-            Format::Text => Vec::new(),
-        };
-        actions.retain(|action| news[..parts.len()].contains(&action.number));
-        let others = open.iter().filter(|number| !news[..actions.len()].contains(number));
+        let others = open.iter().filter(|number| !news[..in_text.len()].contains(number));
         parts.extend(self.reminder(others.clone(), others.clone().any(is_news)));
-        if status == RunStatus::Busy && actions.is_empty() {
+        if status == RunStatus::Busy && in_text.is_empty() {
             parts.push(format!(
                 "NEXT: wait for the running work.\nANSWER {} status {} --wait",
                 self.helper,
                 self.run.id()
             ));
         }
+        parts.push(format!("STATE {}", status.word()));
 
-        let headings = self.headings(&actions);
-        let sections =
-            self.opening.into_iter().chain([self.progress, headings]).chain(ending(view, status));
-        let display = fit(sections.collect(), REPLY_BYTES.saturating_sub(size + 500).max(1200));
-        let display = display.trim_matches('\n');
+        let display = self.display(&in_text, REPLY_BYTES.saturating_sub(size + 500).max(1200));
         format.pick(
             || {
-                parts.push(format!("STATE {}", status.word()));
                 format!(
                     "{display}{}{}",
                     if display.is_empty() { "" } else { "\n\n" },
                     parts.join("\n")
                 )
             },
-            || {
-                json!({
-                    "run": self.run.id(),
-                    "pipeline": view.pipeline.name,
-                    "state": status.word(),
-                    "display": display.lines().collect::<Vec<_>>(),
-                    "actions": json_actions,
-                })
+            || ReplyJson {
+                run: Some(self.run.id()),
+                pipeline: Some(&view.pipeline.name),
+                state: Some(status.word()),
+                display: display.lines().collect(),
+                actions: actions
+                    .iter()
+                    .map(|(file, action)| {
+                        action_json::json(action, self.extras(action, file, true))
+                    })
+                    .collect(),
             },
         )
+    }
+
+    fn extras<'e>(
+        &self,
+        action: &'e Action,
+        skill_file: &'e Option<PathBuf>,
+        may_brief: bool,
+    ) -> Extras<'e> {
+        let briefing =
+            || briefing::text(&self.run.view().briefing(&action.heading.at), self.run.id());
+        Extras {
+            skill_file: skill_file.as_deref(),
+            model: action.model.as_ref().and_then(|model| model.for_agent(self.agent)),
+            briefing: (self.briefs && may_brief).then(briefing),
+        }
+    }
+
+    /// The steps that are at hand come last, each with its question. What a Yes covers is outside the budget.
+    fn display(&mut self, actions: &[&Action], budget: usize) -> String {
+        let mut at_hand = Section::new(&format!("status {}", self.run.id()), []);
+        for alive in self.run.running_elsewhere() {
+            at_hand.push(progress::running(&alive.at, None));
+        }
+        let (has_news, mut questions) =
+            (!self.progress.is_empty() && !matches!(self.shown, Shown::All), Vec::new());
+        for action in actions {
+            let heading = progress::heading(&action.heading);
+            self.progress.withdraw(&heading);
+            if action.asks {
+                questions.push(heading);
+                questions
+                    .extend(question::subject(action).into_iter().chain(question::prompt(action)));
+            } else {
+                at_hand.push(heading);
+            }
+        }
+        let sections = std::mem::take(&mut self.opening)
+            .into_iter()
+            .chain([std::mem::take(&mut self.progress), at_hand]);
+        let told = fit(
+            sections.chain(ending(self.run.view(), self.run.status(), has_news)).collect(),
+            budget,
+        );
+        [told, questions.join("\n")].join("\n").trim_matches('\n').into()
     }
 
     fn reminder<'n>(
@@ -118,25 +189,5 @@ impl Reply<'_> {
         let tickets = listed(tickets, 350);
         let hint = if has_unseen { " (`status TICKET` shows one)" } else { "" };
         (!tickets.is_empty()).then(|| format!("OPEN {tickets}{hint}"))
-    }
-
-    /// The steps that are at hand come last, each with its question.
-    fn headings(&mut self, actions: &[Action]) -> Section {
-        let mut section = Section::new(&format!("status {}", self.run.id()), []);
-        for alive in self.run.running_elsewhere() {
-            section.push(progress::running(&alive.at, None));
-        }
-        for action in actions {
-            let heading = progress::heading(&action.heading);
-            self.progress.withdraw(&heading);
-            section.push(heading);
-            if action.asks {
-                progress::command_in_question(self.run.view(), action)
-                    .into_iter()
-                    .for_each(|command| section.push(command));
-                section.push(progress::QUESTION.into());
-            }
-        }
-        section
     }
 }

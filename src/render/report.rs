@@ -1,17 +1,17 @@
 //! What happened in a run, as Markdown for a pull request or a job summary.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::ending::result;
 use super::layout::{cell, table};
-use super::runs;
+pub use super::report_entry::History;
+use super::report_entry::{Entry, Evidence, Status};
 use super::timeline::{Bar, gantt};
-use crate::engine::{Address, Event, HaltCause, NO_SUMMARY, Standing, StepState, View, Work};
+use super::{progress, runs};
+use crate::definition::Arguments;
+use crate::engine::{Address, NO_SUMMARY, Route, View};
 use crate::store::RunSummary;
-use crate::text::{brief, duration, listed, timestamp};
+use crate::text::{duration, listed, timestamp};
 
 /// Of a longer `foreach`, only the items that did not simply complete are listed.
 const LISTED_ITEMS: usize = 20;
@@ -21,105 +21,6 @@ const PARAMS_BYTES: usize = 380;
 /// The most that the table adds to a row's cells.
 const ROW_PADDING: usize = 200;
 const MOST_BARS: usize = 60;
-
-/// What the journal knows of each step and the state has forgotten.
-#[derive(Default)]
-pub struct History(HashMap<Address, Tried>);
-
-#[derive(Default)]
-struct Tried {
-    errors: Vec<String>,
-    evidence: Option<Evidence>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-enum Evidence {
-    Claimed,
-    ExitStatus,
-    Verified,
-}
-
-#[derive(Serialize)]
-struct Entry {
-    step: Address,
-    item: Option<String>,
-    status: &'static str,
-    /// The result, the error or the reason for the skip.
-    summary: String,
-    /// The agent's own reason for a skip.
-    reason: Option<String>,
-    evidence: Option<Evidence>,
-    attempts: usize,
-    earlier_errors: Vec<String>,
-    started_ms: Option<u64>,
-    duration_ms: Option<u64>,
-}
-
-impl History {
-    pub fn note(&mut self, event: &Event) {
-        let (at, error, evidence) = match event {
-            Event::Opened { ticket, .. } if ticket.work == Work::Agent => {
-                (&ticket.at, None, Some(Evidence::Claimed))
-            }
-            Event::Opened { ticket, .. } if ticket.work == Work::Run => {
-                (&ticket.at, None, Some(Evidence::ExitStatus))
-            }
-            Event::Verified(at) => (at, None, Some(Evidence::Verified)),
-            Event::Faulted { at, error, .. } => (at, Some(error), None),
-            Event::Halted(halt) if halt.cause == HaltCause::Interruption => {
-                (&halt.at, Some(&halt.error), None)
-            }
-            _ => return,
-        };
-        let tried = self.0.entry(at.clone()).or_default();
-        tried.errors.extend(error.cloned());
-        tried.evidence = evidence;
-    }
-
-    fn entry(&self, view: View, step: Address, node: Option<&StepState>) -> Entry {
-        let (status, summary) = match view.state.standing(&step) {
-            Standing::Completed(summary) => ("completed", summary),
-            Standing::Failed(error) => ("failed", error),
-            Standing::Skipped(reason) => ("skipped", reason),
-            Standing::Running | Standing::Paused => ("not finished", String::new()),
-            Standing::Pending => ("not reached", String::new()),
-        };
-        let tried = self.0.get(&step).filter(|_| node.is_some());
-        let errors = tried.map_or(&[][..], |tried| &tried.errors);
-        // A result with no work on record came from a state file.
-        let is_work = node.is_some_and(|node| node.each.is_none())
-            && view.step(&step).is_some_and(|step| !step.body.is_group());
-        let evidence =
-            tried.and_then(|tried| tried.evidence).or(is_work.then_some(Evidence::Claimed));
-        let item = step.item_index().and_then(|_| view.item(&step).ok());
-        Entry {
-            item: item.map(|item| item.as_str().map_or_else(|| brief(&item.to_string()), brief)),
-            reason: node.and_then(|node| node.detail.clone()).filter(|_| status == "skipped"),
-            evidence: evidence.filter(|_| status == "completed"),
-            attempts: (errors.len() + usize::from(status == "completed"))
-                .max(usize::from(status == "failed")),
-            earlier_errors: errors[..errors.len() - usize::from(errors.last() == Some(&summary))]
-                .into(),
-            started_ms: node.map(|node| node.began_at),
-            duration_ms: node.and_then(|node| Some(node.ended_at?.saturating_sub(node.began_at))),
-            step,
-            status,
-            summary,
-        }
-    }
-
-    fn entries(&self, view: View) -> Vec<Entry> {
-        let top = view.rows().flat_map(|row| {
-            let at = Address::from(row.name);
-            let mut inside: Vec<_> =
-                view.state.inside(&at).map(|(at, node)| (at.clone(), Some(node))).collect();
-            inside.sort_by_cached_key(|(at, _)| view.order_of(at));
-            [(at, row.node)].into_iter().chain(inside)
-        });
-        top.map(|(at, node)| self.entry(view, at, node)).collect()
-    }
-}
 
 /// One line in which nothing is markup or a link. The table escapes `|`.
 fn escape(text: &str) -> String {
@@ -139,7 +40,7 @@ fn foremost<'a>(
 ) -> Vec<&'a Entry> {
     let mut ranked: Vec<_> = entries.iter().copied().enumerate().collect();
     ranked.sort_by_cached_key(|(_, entry)| {
-        (entry.status != "failed", entry.step.ancestors().count())
+        (entry.status != Status::Failed, entry.step.ancestors().count())
     });
     let is_paid = |(_, entry): &(usize, &Entry)| {
         budget.checked_sub(cost(entry)).map(|left| budget = left).is_some()
@@ -150,19 +51,46 @@ fn foremost<'a>(
 }
 
 impl Entry {
-    fn mark(&self) -> char {
+    fn mark_and_word(&self) -> (char, &'static str) {
         match self.status {
-            "completed" => '✓',
-            "failed" => '✗',
-            "skipped" => '⊘',
-            _ => '○',
+            Status::Completed if self.stale => ('✓', "completed, stale"),
+            Status::Completed => ('✓', "completed"),
+            Status::Failed => ('✗', "failed"),
+            Status::Skipped => ('⊘', "skipped"),
+            Status::NotFinished => ('○', "not finished"),
+            Status::NotReached => ('○', "not reached"),
         }
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        if !["", NO_SUMMARY].contains(&self.summary.as_str()) {
+            notes.push(self.summary.clone());
+        }
+        notes.extend(self.reason.clone());
+        notes.extend(self.earlier_errors.last().map(|error| format!("Earlier attempt: {error}")));
+        notes.extend(self.reused.as_ref().map(|run| format!("Reused from run {run}")));
+        notes.extend(self.revisions.iter().map(|words| format!("Revised: {words}")));
+        notes.extend(self.approvals.iter().map(|approval| {
+            let how = match approval.by {
+                Route::Agent => "on the agent's word",
+                Route::Terminal => "at a terminal",
+                Route::Host => "at the host's prompt",
+                Route::Flag => "by a flag",
+            };
+            format!("{} {how}", if approval.review { "Accepted" } else { "Approved" })
+        }));
+        for (label, paths) in [("Changed", &self.changed), ("Undone", &self.undone)] {
+            notes.extend((!paths.is_empty()).then(|| format!("{label}: {}", listed(paths, 200))));
+        }
+        notes.extend(self.usage.and_then(progress::usage));
+        notes.iter().map(|note| escape(note)).collect()
     }
 
     fn is_routine(&self) -> bool {
         let is_late =
             self.step.segments().any(|(_, item)| item.is_some_and(|index| index >= LISTED_ITEMS));
-        is_late && self.status == "completed" && self.attempts == 1
+        is_late && self.status == Status::Completed && self.attempts == 1
     }
 
     fn row(&self) -> [String; 6] {
@@ -170,25 +98,19 @@ impl Entry {
             Evidence::Claimed => "claimed",
             Evidence::ExitStatus => "exit status 0",
             Evidence::Verified => "verified",
+            Evidence::Answered => "the user",
         });
-        let summary = Some(&self.summary).filter(|text| !["", NO_SUMMARY].contains(&text.as_str()));
-        let earlier = self.earlier_errors.last().map(|error| format!("Earlier attempt: {error}"));
-        let notes: Vec<_> = summary
-            .into_iter()
-            .chain(&self.reason)
-            .chain(&earlier)
-            .map(|note| escape(note))
-            .collect();
+        let (mark, word) = self.mark_and_word();
         let item = self.item.as_ref().map_or(String::new(), |item| format!(" {}", escape(item)));
         [
             format!("`{}`{item}", cell(self.step.as_str()).replace('`', "")),
-            unbroken(&format!("{} {}", self.mark(), self.status)),
+            unbroken(&format!("{mark} {word}")),
             unbroken(evidence),
             if self.attempts == 0 { String::new() } else { self.attempts.to_string() },
             self.duration_ms.map_or(String::new(), |ms| {
                 if ms < 1000 { format!("{ms}ms") } else { unbroken(&duration(ms)) }
             }),
-            notes.join(" — "),
+            self.notes().join(" — "),
         ]
     }
 
@@ -198,13 +120,13 @@ impl Entry {
     }
 
     fn bar(&self, record: &RunSummary) -> Option<Bar> {
-        let start = self.started_ms.filter(|_| self.status != "skipped")?;
+        let start = self.started_ms.filter(|_| self.status != Status::Skipped)?;
         let end = self.duration_ms.map_or(record.updated_at, |ms| start.saturating_add(ms));
         Some(Bar {
-            label: format!("{} {}", self.mark(), self.step),
+            label: format!("{} {}", self.mark_and_word().0, self.step),
             tag: match self.status {
-                "completed" => "done",
-                "failed" => "crit",
+                Status::Completed => "done",
+                Status::Failed => "crit",
                 _ => "active",
             },
             start_ms: start.saturating_sub(record.started_at),
@@ -213,8 +135,8 @@ impl Entry {
     }
 }
 
-pub fn markdown(view: View, record: &RunSummary, attempts: &History) -> String {
-    markdown_of(view, record, &attempts.entries(view))
+pub fn markdown(view: View, record: &RunSummary, history: &History) -> String {
+    markdown_of(view, record, &history.entries(view))
 }
 
 fn markdown_of(view: View, record: &RunSummary, entries: &[Entry]) -> String {
@@ -234,6 +156,8 @@ fn markdown_of(view: View, record: &RunSummary, entries: &[Entry]) -> String {
             record.run,
             timestamp(record.started_at)
         )),
+        progress::usage(record.usage)
+            .map(|usage| format!("Its agents reported {}.", escape(&usage))),
         (!params.is_empty()).then(|| format!("Params: {params}")),
         Some(table(
             ["Step", "Result", "Evidence", "Attempts", "Time", "Notes"],
@@ -252,11 +176,23 @@ fn markdown_of(view: View, record: &RunSummary, entries: &[Entry]) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
 }
 
-pub fn json(view: View, record: &RunSummary, attempts: &History) -> Value {
-    let mut object = runs::json(std::slice::from_ref(record))["runs"][0].take();
-    object["params"] = json!(view.state.start.params);
-    let entries = attempts.entries(view);
-    object["steps"] = json!(entries);
-    object["markdown"] = markdown_of(view, record, &entries).into();
-    object
+#[derive(Serialize)]
+pub struct ReportJson<'a> {
+    #[serde(flatten)]
+    run: runs::RunJson<'a>,
+    params: &'a Arguments,
+    changed: Vec<String>,
+    steps: Vec<Entry>,
+    markdown: String,
+}
+
+pub fn json<'a>(view: View<'a>, record: &'a RunSummary, history: &History) -> ReportJson<'a> {
+    let steps = history.entries(view);
+    ReportJson {
+        run: runs::json_of(record),
+        params: &view.state.start.params,
+        changed: view.state.changed_by(&Address::ROOT),
+        markdown: markdown_of(view, record, &steps),
+        steps,
+    }
 }

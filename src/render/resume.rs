@@ -1,9 +1,11 @@
 //! What `resume` shows before anything is chosen, and what it says of an edited file.
 
-use super::action;
+use super::ending::leftovers;
 use super::layout::{cell, tree};
+use super::{action, progress};
 use crate::definition::{Change, Outline, Pipeline};
-use crate::engine::{HaltCause, Release, Standing, View};
+use crate::engine::{Consent, HaltCause, Notice, Rehearsal, Standing, View};
+use crate::error::Error;
 use crate::text::listed;
 
 const LIST_BYTES: usize = 1200;
@@ -14,6 +16,15 @@ pub enum FileNow<'a> {
     Edited(&'a Pipeline),
     /// Why it cannot be used.
     Unusable(&'a str),
+}
+
+/// What a retry would come to.
+#[derive(Default)]
+pub struct Preview {
+    pub rehearsal: Option<Rehearsal>,
+    /// What it needs of the user, and why it is refused with less.
+    pub consent: Consent,
+    pub refusal: Option<Error>,
 }
 
 pub fn changes(view: View, new: &Pipeline) -> Vec<String> {
@@ -45,7 +56,7 @@ pub fn changes(view: View, new: &Pipeline) -> Vec<String> {
     }
 }
 
-pub fn offer(view: View, file: &FileNow) -> String {
+pub fn offer(view: View, file: &FileNow, preview: &Preview) -> String {
     let (heading, error) = view.sticking_point().unzip();
     let step = heading.as_ref().map_or(String::new(), |heading| heading.at.to_string());
     let number = heading.and_then(|heading| heading.number);
@@ -73,7 +84,19 @@ pub fn offer(view: View, file: &FileNow) -> String {
         format!("Completed: {}", or_none(completed)),
         format!("Remaining: {}", or_none(remaining)),
     ];
+    let facts = facts
+        .into_iter()
+        .chain(progress::loops(view).into_iter().map(|line| format!("Items of {line}")));
     let mut lines = vec![tree(&format!("[Pipeline Resume] {}", cell(&view.pipeline.name)), facts)];
+    lines.extend(leftovers(view).into_iter().take(10));
+    if !matches!(file, FileNow::Unusable(_)) {
+        let notices = preview.rehearsal.iter().flat_map(|rehearsal| &rehearsal.notices);
+        let changes = notices
+            .filter(|notice| matches!(notice, Notice::Outside { .. } | Notice::Changed { .. }));
+        lines
+            .extend(changes.take(10).map(|notice| progress::notice(notice, &view.state.start.run)));
+        lines.extend(preview.refusal.as_ref().map(|refusal| format!("[Warning] {refusal}")));
+    }
     match file {
         FileNow::Same => {}
         FileNow::Edited(new) => lines.extend(changes(view, new)),
@@ -100,21 +123,19 @@ pub fn offer(view: View, file: &FileNow) -> String {
 }
 
 /// The agent's part.
-pub fn answers(view: View, file: &FileNow, helper: &str) -> String {
+pub fn answers(view: View, file: &FileNow, preview: &Preview, helper: &str) -> String {
     let run = &view.state.start.run;
-    let release =
-        if matches!(file, FileNow::Same) { view.release_on_retry() } else { Release::default() };
-    let commands = action::release(&release);
-    let exec = if commands.is_some() { "--exec " } else { "" };
+    let rehearsal = preview.rehearsal.as_ref().filter(|_| matches!(file, FileNow::Same));
+    let commands = rehearsal.and_then(|rehearsal| action::release(&rehearsal.release(view), &[]));
+    let exec = if commands.is_some() || preview.consent.exec { "--exec " } else { "" };
+    let others = format!("resume {run} --skip | resume {run} --abort");
     let answers = match file {
         FileNow::Unusable(_) => format!("ANSWER {helper} resume {run} --abort"),
-        _ => format!(
-            "ANSWER {helper} {exec}resume {run} --retry\n  or: resume {run} --skip | resume {run} --abort"
+        _ if preview.consent.accepts_changes => format!(
+            "ANSWER {helper} {exec}resume {run} --retry\n  or, only if the user accepts what the warning names: --exec resume {run} --retry --accept-changes | {others}"
         ),
+        _ => format!("ANSWER {helper} {exec}resume {run} --retry\n  or: {others}"),
     };
-    let lines = ["NEXT: ask the user, unless they have already chosen.".into()]
-        .into_iter()
-        .chain(commands)
-        .chain([answers]);
-    lines.collect::<Vec<_>>().join("\n")
+    let next = "NEXT: ask the user, unless they have already chosen. Pass on words for the step with --note '<their words>'.";
+    Vec::from_iter([next.into()].into_iter().chain(commands).chain([answers])).join("\n")
 }

@@ -64,10 +64,8 @@ fn noted_process(claim: &File) -> Option<(u32, bool)> {
 
 /// To be asked under the journal's lock, under which claims are taken.
 pub(super) fn running(folder: &Folder, state: &State) -> Vec<Running> {
-    let claimable = state
-        .tickets
-        .iter()
-        .filter(|(_, ticket)| ticket.work.is_command() || state.start.owner.headless);
+    let claimable =
+        state.tickets.iter().filter(|(_, ticket)| ticket.is_job() || state.start.owner.headless);
     let running = claimable.filter_map(|(&number, ticket)| {
         let claim = File::open(path(folder, number)).ok()?;
         let is_held = matches!(claim.try_lock_shared(), Err(TryLockError::WouldBlock));
@@ -83,7 +81,7 @@ pub(super) fn running(folder: &Folder, state: &State) -> Vec<Running> {
 
 /// The commands that the journal has open and nothing is running any more.
 pub(super) fn dead_commands(state: &State, running: &[Running]) -> Vec<u32> {
-    let commands = state.tickets.iter().filter(|(_, ticket)| ticket.work.is_command());
+    let commands = state.tickets.iter().filter(|(_, ticket)| ticket.is_job());
     let numbers = commands.map(|(number, _)| *number);
     numbers.filter(|number| running.iter().all(|alive| alive.ticket != *number)).collect()
 }

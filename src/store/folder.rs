@@ -8,13 +8,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::{runs_folder, signpost};
-use crate::engine::{Blob, Store};
+use crate::engine::{Blob, Reusable, Store};
 use crate::error::{IoContext, Result};
 use crate::exec::{OutputFile, Outputs};
 use crate::project::Project;
+use crate::secrets::Secrets;
 use crate::sys::files::{self, create_private_folder, open_in_place, replace, sync_folder};
 use crate::sys::log::OrLog;
 
+const SCRATCH: &str = "scratch";
 const OUTPUTS: &str = "outputs";
 
 #[derive(Clone)]
@@ -55,10 +57,20 @@ impl Folder {
     }
 
     /// A private folder for the run's steps, which is removed with the run.
-    pub fn scratch(&self) -> Result<PathBuf> {
-        let path = self.path.join("scratch");
-        self.write_in(|| create_private_folder(&path)).doing("write in", &self.path)?;
-        Ok(path)
+    pub(super) fn create_scratch(&self) -> Result<()> {
+        let path = self.path.join(SCRATCH);
+        self.write_in(|| create_private_folder(&path)).doing("write in", &self.path)
+    }
+
+    pub(super) fn snapshots(&self) -> PathBuf {
+        self.path.join("snapshots")
+    }
+
+    /// For an output that no event names.
+    pub fn discard(&self, blob: &Blob) {
+        if let Blob::File { id, .. } = blob {
+            fs::remove_file(self.output_path(*id)).or_log("remove an output");
+        }
     }
 
     fn create(&self) -> io::Result<()> {
@@ -175,6 +187,18 @@ impl Store for Folder {
         }
     }
 
+    fn scratch(&self) -> String {
+        self.path.join(SCRATCH).to_string_lossy().into()
+    }
+
+    fn secrets(&self) -> &Secrets {
+        crate::exec::secrets()
+    }
+
+    fn recall(&self, key: &str) -> Option<Reusable> {
+        super::reusable::recall(self, key)
+    }
+
     fn path(&self, blob: &Blob) -> String {
         let path = match blob {
             Blob::File { id, .. } => self.output_path(*id),
@@ -197,7 +221,12 @@ impl Store for Folder {
 fn the_scratch_folder_is_private_keeps_its_files_and_goes_with_the_run() -> io::Result<()> {
     let root = tempfile::tempdir()?;
     let folder = Folder::of(&Project { root: root.path().into() }, "a1aaa");
-    let scratch = || folder.scratch().map_err(|error| io::Error::other(error.to_string()));
+    let scratch = || {
+        folder
+            .create_scratch()
+            .map(|()| PathBuf::from(folder.scratch()))
+            .map_err(|error| io::Error::other(error.to_string()))
+    };
     let note = scratch()?.join("note");
     fs::write(&note, "kept")?;
     assert!(files::is_private(&scratch()?));

@@ -59,7 +59,13 @@ impl Orphan {
             pipeline: pipeline.name.clone(),
             file: checked.files.first()?.path.clone(),
             plan: Blob::Lost,
-            params: content.params.clone(),
+            // A masked value is not the value.
+            params: content
+                .params
+                .clone()
+                .into_iter()
+                .filter(|(_, value)| !value.contains(crate::secrets::MASK))
+                .collect(),
             mode: None,
             owner: caller.clone(),
         };

@@ -1,6 +1,7 @@
 //! One stored run: looking at it, and changing it under its lock.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 
 use super::claim::{self, Claim, Running};
@@ -9,11 +10,12 @@ use super::journal::Bookmark;
 use super::journal_file::{JournalFile, Lock};
 use super::plan::{BoundPipeline, StoredPlan};
 use super::replay::Replay;
-use super::{RunSummary, Runs, runs_folder, signpost, state_file};
+use super::{RunFiles, RunSummary, Runs, reusable, runs_folder, signpost, state_file};
+use crate::checkout::Checkout;
 use crate::definition::{Pipeline, Plan};
-use crate::engine::{Effects, Engine, Event, Grant, RunStatus, Start, State, View};
+use crate::engine::{Effects, Engine, Event, Grant, Rehearsal, RunStatus, Start, State, View};
 use crate::error::{Error, IoContext, Result};
-use crate::exec::{Witness, Workplace};
+use crate::exec::{Witness, Workplace, learn_secrets};
 use crate::project::Project;
 use crate::sys::files::replace;
 use crate::sys::log::OrLog;
@@ -34,6 +36,7 @@ pub struct Run {
     claims: HashMap<u32, Rc<Claim>>,
     /// Whether this call has ended the run, and has yet to tell the project's other runs.
     has_just_ended: bool,
+    has_scratch: bool,
     /// Under `run`, this process does the agent's part too.
     pub claims_every_ticket: bool,
 }
@@ -52,6 +55,7 @@ impl Run {
             running,
             claims,
             has_just_ended: false,
+            has_scratch: false,
             claims_every_ticket: false,
         }
     }
@@ -60,6 +64,7 @@ impl Run {
         let lock = Lock::of(&folder, false)?;
         replay.catch_up(&folder, &lock)?;
         let (plan, pipeline) = StoredPlan::read(&folder, &replay.state.start)?;
+        learn_secrets(&replay.state.start.params);
         let journal = Some(lock.journal().clone());
         let mut run = Self { journal, replay, plan, ..Self::unstored(folder, pipeline) };
         run.see_dead_commands();
@@ -86,8 +91,40 @@ impl Run {
         View { pipeline: &self.pipeline, state: &self.replay.state, store: &self.folder }
     }
 
+    /// Where its commands and agents work.
+    pub fn root(&self) -> &Path {
+        &self.project().root
+    }
+
+    pub fn files(&self) -> RunFiles {
+        RunFiles::new(self.root().into(), self.folder.snapshots())
+    }
+
+    /// What a change would come to, with nothing granted. The run stays as it is.
+    pub fn rehearse(&self, act: impl FnOnce(&mut Engine) -> Result<()>) -> Result<Rehearsal> {
+        let files = self.files();
+        let _lock = if self.journal.is_some() { Lock::of(&self.folder, true).ok() } else { None };
+        Rehearsal::of(self.view(), if self.journal.is_some() { Some(&files) } else { None }, act)
+    }
+
+    /// Records what the open work has changed so far, and moves nothing on.
+    pub fn observe(&mut self) -> Result<()> {
+        let lock = self.lock(true)?;
+        self.catch_up(&lock)?;
+        let (dead, files) = (self.survey(), self.files());
+        self.is_ahead = true;
+        let mut engine = Engine::new(&self.pipeline, &mut self.replay.state, &self.folder, now());
+        engine.watch(&files, &dead);
+        let events = engine.into_effects().events;
+        if !events.is_empty() {
+            lock.append(&mut self.replay.position, now(), &events)?;
+        }
+        self.is_ahead = false;
+        Ok(())
+    }
+
     pub fn workplace(&self) -> Workplace {
-        Workplace { root: self.project().root.clone(), store: Rc::new(self.folder.clone()) }
+        Workplace { root: self.root().into(), store: Rc::new(self.folder.clone()) }
     }
 
     pub fn witness(&self, ticket: u32) -> Option<Rc<dyn Witness>> {
@@ -165,6 +202,7 @@ impl Run {
     /// The journal comes last, so that no other call finds it without the rest. Other outputs are lost.
     fn put_back(&self, journal: &JournalFile) -> std::io::Result<()> {
         self.plan.put_back(&self.folder)?;
+        self.folder.create_scratch().or_log("put the scratch folder back");
         self.claims.values().try_for_each(|claim| claim.put_back(&self.folder))?;
         journal.put_back()
     }
@@ -228,7 +266,7 @@ impl Run {
             self.plan = StoredPlan::write(&self.folder, plan)?;
             start.plan = self.plan.blob.clone();
             self.replay.forget();
-            self.commit(&lock, grant, |engine| {
+            self.commit(&lock, grant, &[], |engine| {
                 engine.emit(Event::Started(start));
                 act(engine);
                 Ok(())
@@ -258,8 +296,8 @@ impl Run {
             self.pipeline = edit.pipeline.clone();
         }
         let plan = edit.map(|edit| (self.plan.blob.clone(), edit.params.clone()));
-        self.commit(&lock, grant, |engine| {
-            dead.into_iter().for_each(|number| engine.interrupt(number));
+        self.commit(&lock, grant, &dead, |engine| {
+            dead.iter().for_each(|number| engine.interrupt(*number));
             if let Some((plan, params)) = plan {
                 engine.take_edit(&old, plan, params);
             }
@@ -271,28 +309,33 @@ impl Run {
         &mut self,
         lock: &Lock,
         grant: &mut Grant,
+        dead: &[u32],
         act: impl FnOnce(&mut Engine) -> Result<()>,
     ) -> Result<Effects> {
-        let (at, ppid) = (now(), self.state().start.owner.ppid);
+        let (at, ppid, files) = (now(), self.state().start.owner.ppid, self.files());
         self.is_ahead = true;
         let mut engine = Engine::new(&self.pipeline, &mut self.replay.state, &self.folder, at);
         engine.grant = grant.clone();
+        engine.watch(&files, dead);
         act(&mut engine)?;
         engine.advance()?;
         *grant = std::mem::take(&mut engine.grant);
         let effects = engine.into_effects();
 
         let tickets = self.state().tickets.iter().filter(|(number, ticket)| {
-            let is_job =
-                ticket.work.is_command() && effects.jobs.iter().any(|job| job.ticket == **number);
+            let is_job = ticket.is_job() && effects.jobs.iter().any(|job| job.ticket == **number);
             is_job
                 || (self.claims_every_ticket
-                    && !ticket.work.is_command()
+                    && !ticket.is_job()
                     && !self.claims.contains_key(number))
         });
         let claims = tickets
             .map(|(&number, _)| Ok((number, Rc::new(Claim::take(&self.folder, number)?))))
             .collect::<Result<Vec<_>>>()?;
+        if !self.has_scratch && !self.state().tickets.is_empty() {
+            self.folder.create_scratch()?;
+            self.has_scratch = true;
+        }
         if !effects.events.is_empty() {
             lock.append(&mut self.replay.position, at, &effects.events)?;
         }
@@ -301,6 +344,9 @@ impl Run {
 
         self.claims.extend(claims);
         self.claims.retain(|number, _| self.replay.state.tickets.contains_key(number));
+        for (key, result) in &effects.reusable {
+            reusable::offer(&self.folder, key, result).or_log("keep a result for reuse");
+        }
         self.tidy(ppid);
         Ok(effects)
     }
@@ -330,6 +376,9 @@ impl Run {
         signpost::put_up(self.id(), self.project());
         runs_folder::renew(self.project());
         if std::mem::take(&mut self.has_just_ended) {
+            if self.state().watched.has_files() {
+                Checkout::compact(&self.folder.snapshots()).or_log("compact the snapshots");
+            }
             Runs::of(self.project()).after_end_of(&self.record());
         }
     }

@@ -9,7 +9,7 @@ use super::{
     BoundPipeline, Run, RunSummary, claim, retire, runs_folder, signpost, state_file, summary,
 };
 use crate::definition::Mode;
-use crate::engine::{Blob, Effects, Ending, Grant, Owner, RunStatus, Start};
+use crate::engine::{Blob, Effects, Ending, Event, Grant, Owner, RunStatus, Settings, Start, View};
 use crate::error::{Error, IoContext, Result};
 use crate::project::{Project, current_folder};
 use crate::sys::files::names_in;
@@ -20,6 +20,16 @@ const FINISHED_RUNS_KEPT: usize = 100;
 #[derive(Clone)]
 pub struct Runs {
     project: Project,
+}
+
+pub struct NewRun {
+    pub file: String,
+    pub bound: BoundPipeline,
+    pub mode: Option<Mode>,
+    pub owner: Owner,
+    pub settings: Settings,
+    /// An unfinished run of the same pipeline does not refuse it.
+    pub is_beside_others: bool,
 }
 
 fn newest_first(summaries: impl Iterator<Item = RunSummary>) -> Vec<RunSummary> {
@@ -52,29 +62,38 @@ impl Runs {
         &self.project
     }
 
-    /// Begins a run of the pipeline in `file`. Unless `beside_others`, an unfinished one refuses it.
+    /// `admits` may refuse the run, once it can be seen what lies ahead of it.
     pub fn begin(
         &self,
-        file: &str,
-        bound: BoundPipeline,
-        mode: Option<Mode>,
-        owner: Owner,
+        new: NewRun,
         grant: &mut Grant,
-        beside_others: bool,
+        admits: impl FnOnce(View) -> Result<()>,
     ) -> Result<(Run, Effects)> {
-        let _lock = self.lock()?;
-        let BoundPipeline { pipeline, plan, params } = bound;
-        let earlier = self.unfinished_of(file);
-        if !beside_others && let Some(open) = earlier.iter().find(|run| !run.has_ended()) {
-            let (pipeline, run) = (pipeline.name.clone(), open.run.clone());
-            return Err(Error::AlreadyRunning { pipeline, run, headless: owner.headless });
-        }
+        let NewRun {
+            file,
+            bound: BoundPipeline { pipeline, plan, params },
+            mode,
+            owner,
+            settings,
+            is_beside_others,
+        } = new;
         let mut run = Run::unstored(self.unused_folder(), pipeline.clone());
         run.claims_every_ticket = owner.headless;
         let (id, pipeline) = (run.id().into(), pipeline.name.clone());
-        let start =
-            Start { run: id, pipeline, file: file.into(), plan: Blob::Lost, params, mode, owner };
-        let effects = run.store(start, &plan, grant, |_| {})?;
+        let start = Start { run: id, pipeline, file, plan: Blob::Lost, params, mode, owner };
+        run.imagine(0, |engine| engine.emit(Event::Started(start.clone())));
+        admits(run.view())?;
+
+        let _lock = self.lock()?;
+        let earlier = self.unfinished_of(&start.file);
+        if !is_beside_others && let Some(open) = earlier.iter().find(|run| !run.has_ended()) {
+            return Err(Error::AlreadyRunning {
+                pipeline: start.pipeline,
+                run: open.run.clone(),
+                headless: start.owner.headless,
+            });
+        }
+        let effects = run.store(start, &plan, grant, |engine| engine.configure(settings))?;
         self.retire(&earlier, RunSummary::has_ended);
         Ok((run, effects))
     }

@@ -115,7 +115,10 @@ impl StateFile {
     }
 
     pub fn json(&self) -> String {
-        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+        crate::exec::secrets()
+            .mask(&serde_json::to_string_pretty(self).unwrap_or_default())
+            .into_owned()
+            + "\n"
     }
 }
 

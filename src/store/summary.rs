@@ -14,7 +14,7 @@ use super::journal_file::Lock;
 use super::replay::Replay;
 use super::{retire, state_file};
 use crate::definition::Arguments;
-use crate::engine::{Address, Ending, Owner, RunStatus, State};
+use crate::engine::{Address, Ending, Owner, RunStatus, State, Usage};
 use crate::error::Error;
 use crate::sys::files::replace;
 use crate::sys::log::OrLog;
@@ -34,6 +34,10 @@ pub struct RunSummary {
     /// Where it stands still.
     pub step: Option<Address>,
     pub error: Option<String>,
+    #[serde(default)]
+    pub failed_items: usize,
+    #[serde(default)]
+    pub usage: Usage,
 }
 
 /// A file of the run's that counts only while the journal has the length that it has now.
@@ -62,6 +66,8 @@ impl RunSummary {
             owner: state.start.owner.clone(),
             step: halt.map(|halt| &halt.at).or(open).cloned(),
             error: halt.map(|halt| halt.error.clone()),
+            failed_items: state.failed_items().len(),
+            usage: state.usage,
         }
     }
 

@@ -8,6 +8,7 @@ pub mod programs;
 pub mod signals;
 pub mod spawn;
 pub mod stat;
+pub mod terminal;
 
 /// Milliseconds since 1970.
 pub fn now() -> u64 {

@@ -10,7 +10,9 @@ const THREE: &str = "steps: [{name: a, prompt: p}, {name: b, prompt: p}, {name: 
 
 fn is_unknown(run: &mut Run, number: u32) -> bool {
     let before = run.state.clone();
-    let refusal = run.change(|engine| engine.answer(number, &done("late"), true)).err();
+    let refusal = run
+        .change(|engine| engine.answer(number, &done("late"), crate::support::consent(true)))
+        .err();
     matches!(refusal, Some(Error::UnknownTicket { .. })) && run.state == before
 }
 

@@ -16,7 +16,7 @@ fn values_reach_a_command_as_variables_and_never_in_its_text() {
     let variables = ["PARAM_DRY_RUN", "ITEM", "V", "PIPELINE_RUN"]
         .map(|name| run.variable("a[1]", name).unwrap());
     assert_eq!(variables, [hostile, hostile, &format!("<{hostile}>"), "r1"]);
-    assert_eq!(run.job("a[1]").command, "echo");
+    assert_eq!(crate::support::command(run.job("a[1]")), "echo");
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn commands_wait_at_one_gate_that_lists_all_up_to_the_next_agent_step() {
     let mut run = Run::in_conversation(
         "steps: [{name: a, run: x}, {name: b, run: y, verify: v}, {name: c, prompt: p}, {name: d, run: z}]",
     );
-    assert_eq!(run.is_at("exec a").action("a").release.commands, ["x", "y", "v"]);
+    assert_eq!(crate::support::listed(run.is_at("exec a").action("a")), ["x", "y", "v"]);
     assert_has(&run.refusal("a", &Answer::Go), "--exec go");
     run.go("a").done("a").done("b").is_at("verify b").done("b").is_at("c");
 }
@@ -79,7 +79,9 @@ fn an_answer_starts_the_commands_that_follow_only_with_exec() {
     assert_eq!(run.action("a").release.longest_ms, Some(4000));
     run.done("a").is_at("run b");
     let mut run = Run::in_conversation(yaml);
-    run.change(|engine| engine.answer(1, &done("x"), false)).unwrap().is_at("exec b");
+    run.change(|engine| engine.answer(1, &done("x"), crate::support::consent(false)))
+        .unwrap()
+        .is_at("exec b");
 }
 
 #[test]
@@ -90,10 +92,12 @@ fn an_answer_starts_no_command_that_its_action_did_not_list() {
           - {name: g, error: continue, steps: [{name: a, prompt: p, error: halt-and-report}, {name: b, prompt: p}]}
           - {name: c, run: x}",
     );
-    assert!(run.action("g/a").release.commands.is_empty());
-    run.change(|engine| engine.answer(1, &Answer::Fail("no".into()), true))
-        .unwrap()
-        .is_at("exec c");
+    assert!(crate::support::listed(run.action("g/a")).is_empty());
+    run.change(|engine| {
+        engine.answer(1, &Answer::Fail("no".into()), crate::support::consent(true))
+    })
+    .unwrap()
+    .is_at("exec c");
 }
 
 #[test]
@@ -131,5 +135,5 @@ fn an_action_does_not_list_a_command_that_started_beside_it() {
           - {name: g, concurrency: 2, parallel: [{name: a, prompt: p}, {name: b, run: x}, {name: c, run: y}]}
           - {name: d, run: z}",
     );
-    assert_eq!(run.action("g/a").release.commands, ["y", "z"]);
+    assert_eq!(crate::support::listed(run.action("g/a")), ["y", "z"]);
 }

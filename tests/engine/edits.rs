@@ -52,7 +52,7 @@ fn the_failed_step_is_given_out_as_it_is_now_under_its_new_guards() {
 fn an_old_approval_does_not_cover_a_new_command() {
     let mut run = Run::in_conversation("steps: [{name: a, run: old, confirm: true}]");
     run.go("a").fail("a").retry_edited("steps: [{name: a, run: new, confirm: true}]");
-    assert_eq!(run.is_at("gate a").action("a").release.commands, ["new"]);
+    assert_eq!(crate::support::listed(run.is_at("gate a").action("a")), ["new"]);
 }
 
 #[test]
@@ -118,7 +118,10 @@ fn a_new_step_is_cleaned_up_after() {
 fn a_group_that_awaits_its_check_and_becomes_a_command_runs_that_command() {
     let mut run = Run::start("steps: [{name: g, verify: v, steps: [{name: a, prompt: p}]}]");
     run.done("g/a").exits("g", Exit::Interrupted, b"");
-    assert_eq!(run.retry_edited("steps: [{name: g, run: x}]").job("g").command, "x");
+    assert_eq!(
+        crate::support::command(run.retry_edited("steps: [{name: g, run: x}]").job("g")),
+        "x"
+    );
 }
 
 #[test]

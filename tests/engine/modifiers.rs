@@ -134,7 +134,9 @@ impl Trial {
             false
         } else {
             let (number, answer) = (self.run.ticket(&self.work), Answer::Done(Default::default()));
-            self.run.change(|engine| engine.answer(number, &answer, false)).is_err()
+            self.run
+                .change(|engine| engine.answer(number, &answer, crate::support::consent(false)))
+                .is_err()
         };
         is_refused
             || matches!(self.run.standing(&self.unit), Standing::Failed(why) if why.contains("schema"))

@@ -7,10 +7,11 @@ use std::rc::Rc;
 
 use pipeline_helper::definition::{Arguments, Library, Pipeline, Plan, check};
 use pipeline_helper::engine::{
-    Action, Address, Answer, Blob, Effects, Engine, Event, Exit, Grant, Job, JobResult, Notice,
-    Owner, Reported, Resumption, Standing, Start, State, Store, View, Work,
+    Action, Address, Answer, Blob, Consent, Effects, Engine, Event, Exit, Grant, Job, JobResult,
+    Notice, Owner, Reported, Resumption, Reusable, Standing, Start, State, Store, Task, View, Work,
 };
 use pipeline_helper::error::Result;
+use pipeline_helper::secrets::Secrets;
 use serde_json::Value;
 
 /// The same bytes get the same name, so two copies of a run can be compared.
@@ -22,6 +23,18 @@ pub struct Memory {
 }
 
 impl Store for Memory {
+    fn scratch(&self) -> String {
+        "scratch".into()
+    }
+
+    fn secrets(&self) -> &Secrets {
+        pipeline_helper::exec::secrets()
+    }
+
+    fn recall(&self, _: &str) -> Option<Reusable> {
+        None
+    }
+
     fn read(&self, file: u64, _size: u64, from: u64) -> io::Result<Box<dyn Read>> {
         if self.is_wiped.get() {
             return Err(io::ErrorKind::NotFound.into());
@@ -82,6 +95,20 @@ pub fn done(output: &str) -> Answer {
     Answer::Done(Reported { summary: "ok".into(), output: Some(output.into()), items: None })
 }
 
+pub fn consent(exec: bool) -> Consent {
+    Consent { exec, ..Consent::default() }
+}
+
+pub fn command(job: &Job) -> &str {
+    let Task::Command { text, .. } = &job.task else { panic!("{job:?} is no command") };
+    text
+}
+
+/// What an answer with `--exec` may start.
+pub fn listed(action: Action) -> Vec<String> {
+    action.release.jobs.into_iter().map(|job| job.text).collect()
+}
+
 pub fn result(store: &Memory, exit: Exit, stdout: &[u8]) -> JobResult {
     JobResult {
         exit,
@@ -131,7 +158,7 @@ impl Run {
         act(&mut engine)?;
         engine.advance()?;
         self.grant = engine.grant.clone();
-        let Effects { jobs, notices, events } = engine.into_effects();
+        let Effects { jobs, notices, events, .. } = engine.into_effects();
         (self.notices, self.events) = (notices, events);
         self.jobs.extend(jobs);
         if self.jobs.is_empty() && !matches!(self.grant, Grant::Everything) {
@@ -162,6 +189,10 @@ impl Run {
                 Work::ExecGate => "exec ",
                 Work::Run => "run ",
                 Work::Verify => "verify ",
+                Work::Ask => "ask ",
+                Work::Review => "review ",
+                Work::Recheck => "recheck ",
+                Work::Undo => "undo ",
             };
             format!("{kind}{}", ticket.at)
         });
@@ -198,20 +229,21 @@ impl Run {
     }
 
     pub fn stdin(&self, at: &str) -> Vec<u8> {
-        self.job(at).stdin.iter().flat_map(|blob| blob.bytes(&self.store).unwrap()).collect()
+        let Task::Command { stdin, .. } = &self.job(at).task else { panic!("no command") };
+        stdin.iter().flat_map(|blob| blob.bytes(&self.store).unwrap()).collect()
     }
 
     /// With `--exec` if the action spells its answer so.
     #[track_caller]
     pub fn answer(&mut self, at: &str, answer: &Answer) -> &mut Self {
         let Action { number, needs_exec, .. } = self.action(at);
-        self.change(|engine| engine.answer(number, answer, needs_exec)).unwrap()
+        self.change(|engine| engine.answer(number, answer, consent(needs_exec))).unwrap()
     }
 
     #[track_caller]
     pub fn refusal(&mut self, at: &str, answer: &Answer) -> String {
         let (number, before) = (self.ticket(at), self.state.clone());
-        let refusal = self.change(|engine| engine.answer(number, answer, false)).err();
+        let refusal = self.change(|engine| engine.answer(number, answer, consent(false))).err();
         assert_eq!(self.state, before);
         refusal.expect("the answer was accepted").to_string()
     }

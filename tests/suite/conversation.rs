@@ -47,7 +47,8 @@ fn status_restores_the_place() {
     let reply = project.ok(&["done", next(&project.ok(&["start", "p"])), "one"]);
     let action = &reply[reply.find("NEXT").unwrap()..];
     has(action, "Do b\nINPUT a:\n| one\n");
-    assert!(project.ok(&["status"]).ends_with(action));
+    let briefed = action.replace("ANSWER", "CONTEXT of this run:\n| a completed: one\nANSWER");
+    assert!(project.ok(&["status"]).ends_with(&briefed));
 }
 
 #[test]
@@ -190,7 +191,7 @@ finally:
     project.write("a", "new");
     let approval = project.json(&["--exec", "done", ticket(&again), "really fixed", "--auto"]);
     assert_eq!((steps(&approval), &approval["actions"][0]["confirm"]), (vec!["tag"], &json!(true)));
-    has(&project.ok(&["status"]), "\"v$PARAM_VERSION\"\n    PARAM_VERSION=2\nProceed?");
+    has(&project.ok(&["status"]), "\"v$PARAM_VERSION\"\n    PARAM_VERSION=2\n  Branch main, at ");
     assert_eq!(project.shell("git tag"), "v1\n");
 
     assert_eq!(project.json(&["--exec", "go", ticket(&approval)])["state"], "completed");

@@ -89,7 +89,16 @@ fn run_job(project: &Project, workflow: &str, job: &str, shard: &str) -> String 
 #[test]
 fn a_run_is_carried_from_one_job_to_the_next() {
     let (first, second) = (project_of("docs/ci.md").0, project_of("docs/ci.md").0);
+    second.shell(&format!(
+        "git fetch -q '{}' main; git reset -q --hard FETCH_HEAD",
+        first.root.display()
+    ));
+    first.write("key.pem", "untracked, and never to be uploaded");
     run_job(&first, "docs/ci/approval.yml", "prepare", "");
+    crate::support::lacks(
+        &first.shell("tar -xOf run.tar | tr -cd '[:print:]'"),
+        "never to be uploaded",
+    );
     assert_eq!(first.read("announced"), "");
     fs::copy(first.root.join("run.tar"), second.root.join("run.tar")).unwrap();
     let notes = first.shell("git log -1 --format='%h %s'");

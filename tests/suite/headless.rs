@@ -107,9 +107,10 @@ fn concurrent_agents_really_overlap() {
 #[test]
 fn a_preset_gets_the_users_flags_and_none_that_waive_permissions() {
     let project = Project::with(PROMPT);
-    project.install("codex", &format!("printf '[%s]' \"$@\" > args; {DONE}"));
+    let event = r#"{"type":"item.completed","item":{"type":"agent_message","text":"{\"status\":\"done\"}"}}"#;
+    project.install("codex", &format!("printf '[%s]' \"$@\" > args; printf '%s\\n' '{event}'"));
     project.ok(&["run", "p", "--agent", "codex", "--", "-c", "a='b c'"]);
-    assert_eq!(project.read("args"), "[exec][-c][a='b c']");
+    assert_eq!(project.read("args"), "[exec][--json][-c][a='b c']");
 }
 
 #[test]
@@ -174,8 +175,16 @@ fn on_a_terminal_it_asks_until_it_has_an_answer() {
         || open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
     let call = project.command(&["run", "p"]).stdin(terminal()).stdout(terminal()).spawn().unwrap();
 
-    keyboard.write_all(b"maybe\nYes\ns\nabort\n").unwrap();
     let mut screen = Vec::new();
+    for answer in ["maybe\n", "Yes\n", "s\n", "abort\n"] {
+        while !screen.ends_with(b"Abort] ") {
+            let mut byte = [0];
+            keyboard.read_exact(&mut byte).unwrap();
+            screen.extend(byte);
+        }
+        screen.push(b'\n');
+        keyboard.write_all(answer.as_bytes()).unwrap();
+    }
     // On Linux a closed terminal ends the reading with an error.
     let _ = keyboard.read_to_end(&mut screen);
     assert_eq!(Reply::of(call).status, Some(1));

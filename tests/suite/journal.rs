@@ -191,7 +191,8 @@ fn an_output_that_found_no_room_is_never_read_as_empty() {
     has(&reply, "STATE halted");
     has(&reply, "was lost");
     assert!(!project.root.join("ran").exists());
-    assert_eq!(project.json(&["--exec", "resume", "--from", "a"])["state"], "completed");
+    let gate = project.json(&["resume", "--from", "a"]);
+    assert_eq!(project.json(&["--exec", "go", ticket(&gate)])["state"], "completed");
 }
 
 #[test]

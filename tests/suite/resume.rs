@@ -32,7 +32,9 @@ fn from_redoes_all_that_follows_even_in_a_completed_run() {
     let project = halted();
     has(&project.ok(&["--exec", "resume", "--skip"]), "STATE completed");
     project.write("mended", "");
-    has(&project.ok(&["--exec", "resume", "--from", "b"]), "All 3 steps completed");
+    let gate = project.ok(&["--exec", "resume", "--from", "b"]);
+    assert_eq!(log(&project), "abc");
+    has(&project.ok(&["--exec", "go", crate::support::next(&gate)]), "All 3 steps completed");
     assert_eq!(log(&project), "abcbc");
 }
 

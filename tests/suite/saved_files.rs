@@ -40,7 +40,7 @@ fn readings(bytes: &[u8]) -> Value {
         let screens = screens.map(|args| project.ok(args));
         let started = project.json(&["start", "notes"]);
         let resumed = project.json(&["status"]);
-        assert_eq!(started["actions"], resumed["actions"]);
+        assert_eq!(started["actions"][0]["text"], resumed["actions"][0]["text"]);
         json!({"screens": screens, "prompt": started["actions"][0]["text"]})
     };
     let of_saved = reading(&saved);

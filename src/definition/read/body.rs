@@ -51,7 +51,11 @@ impl Reader<'_, '_> {
 
     fn body_of(&mut self, key: &str, node: &Node, step: &Node, context: &Context) -> Option<Body> {
         Some(match key {
-            "prompt" => Body::Prompt(self.template_at(step, key, context)?),
+            "prompt" => Body::Prompt(self.prompt(node, context)?),
+            "ask" => Body::Ask {
+                question: self.template_at(step, key, context)?,
+                choices: self.choices(step),
+            },
             "skill" => {
                 let args = self.template_at(step, "args", context);
                 Body::Skill { name: self.skill_name(node)?, args }
@@ -59,8 +63,35 @@ impl Reader<'_, '_> {
             "run" => Body::Run(self.command(step, key, context)?),
             "steps" => Body::Steps(self.sequence(node, key, context)),
             "parallel" => Body::Parallel(self.parallel(node, context)),
-            _ => self.call(node, step, context)?,
+            "pipeline" => self.call(node, step, context)?,
+            _ => return None,
         })
+    }
+
+    fn prompt(&mut self, node: &Node, context: &Context) -> Option<Template> {
+        let is_file = node.entries().is_some_and(|entries| entries.len() == 1);
+        let Some(file) = node.get("file").filter(|_| is_file) else {
+            let text = self.text(node, "prompt")?;
+            return Some(self.template(text, node, context));
+        };
+        let path = self.text(file, "file")?;
+        let why = match self.loader.prompt(path) {
+            Ok(text) if text.trim().is_empty() => "it is empty".into(),
+            Ok(text) => return Some(self.template(&text, file, context)),
+            Err(why) => why,
+        };
+        self.error("prompt-file", file.at, &format!("cannot use `{}`", brief(path)), &why);
+        None
+    }
+
+    fn choices(&mut self, step: &Node) -> Vec<String> {
+        let Some(node) = step.get("choices") else { return Vec::new() };
+        let nodes = node.list().filter(|nodes| !nodes.is_empty());
+        let help = "write `choices: [one, other]`";
+        let nodes = nodes.or_else(|| self.reject(node, "`choices` must list values", help));
+        let choices =
+            nodes.unwrap_or_default().iter().filter_map(|node| self.text(node, "choices"));
+        choices.map(|choice| choice.trim().into()).collect()
     }
 
     fn step_nodes<'n>(&mut self, node: &'n Node, key: &str) -> &'n [Node] {
@@ -76,7 +107,8 @@ impl Reader<'_, '_> {
     }
 
     fn parallel(&mut self, node: &Node, context: &Context) -> Vec<Step> {
-        let context = Context { cannot_stop: Some("inside `parallel`"), ..context.clone() };
+        let context =
+            Context { cannot_stop: Some("inside `parallel`"), overlaps: true, ..context.clone() };
         let mark = self.names.mark();
         let (mut steps, mut siblings) = (Vec::new(), Vec::new());
         for node in self.step_nodes(node, "parallel") {
@@ -129,6 +161,10 @@ impl Reader<'_, '_> {
             }
         };
         self.grow(size.steps, context.depth + size.depth, node)?;
+        if context.has_item && !pipeline.rechecks().is_empty() {
+            let message = format!("`{}` has a `recheck`, so no `foreach` can call it", brief(name));
+            self.error("misplaced-key", node.at, &message, "put the check after the loop");
+        }
         let with = self.with(step, &pipeline, context);
         let given: HashSet<_> = with.iter().map(|(name, _)| name).collect();
         for param in pipeline.params.iter().filter(|param| param.default.is_none()) {

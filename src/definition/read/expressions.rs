@@ -24,11 +24,12 @@ impl Scope for Reader<'_, '_> {
                 ParamType::Boolean => true.into(),
             }),
             Root::Attempt => Some(1.into()),
-            Root::Item => None,
+            Root::Item | Root::Step(_, Field::Previous) => None,
+            Root::Step(_, Field::Changed) => Some(Value::Array(vec![text()])),
             Root::Step(name, Field::Output) => {
                 matches!(self.names.shape_of(name), Shape::Text).then(text)
             }
-            Root::Run | Root::Step(..) => Some(text()),
+            Root::Run | Root::Scratch | Root::Step(..) => Some(text()),
         };
         sample.ok_or_else(|| Failure::NoValue(String::new()))
     }
@@ -129,15 +130,30 @@ impl Reader<'_, '_> {
                 self.error("unknown-item", node.at, "there is no `item` here", help);
             }
             Root::Step(name, field) => {
+                let is_known = match field {
+                    Field::Previous => self.require_round(name, node, context),
+                    _ => self.require_visible(name, node),
+                };
+                let field = if *field == Field::Previous { Field::Output } else { *field };
+                self.names.reads.insert((name.clone(), field));
                 let key = path.keys.first().filter(|key| *key != "length");
-                if let (true, Field::Output, Some(key)) =
-                    (self.require_visible(name, node), field, key)
-                {
+                if let (true, Field::Output, Some(key)) = (is_known, field, key) {
                     self.check_field(name, key, node);
                 }
             }
             _ => {}
         }
+    }
+
+    fn require_round(&mut self, name: &str, node: &Node, context: &Context) -> bool {
+        let is_in_round =
+            context.rounds.iter().any(|group| group != name && self.names.is_inside(name, group));
+        if !is_in_round {
+            let message = format!("`{}` has no previous round here", brief(name));
+            let help = "this step and that one must be inside one group with `attempts`";
+            self.error("unknown-step", node.at, &message, help);
+        }
+        is_in_round
     }
 
     fn check_field(&mut self, name: &str, key: &str, node: &Node) {

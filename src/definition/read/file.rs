@@ -43,7 +43,7 @@ impl Reader<'_, '_> {
         let error = self.error_mode(root);
         self.read_params(root);
 
-        self.names.survey(root);
+        self.names.survey(root, None);
         let steps = self.require(root, "steps", "add a list of at least one step");
         let steps = steps.map(|node| self.sequence(node, "steps", &Context::default()));
         let finally = root.get("finally").filter(|node| node.list().is_none_or(|l| !l.is_empty()));
@@ -59,7 +59,9 @@ impl Reader<'_, '_> {
             finally: finally.unwrap_or_default(),
             paths: names.paths,
             feeders: names.feeders,
+            reads: names.reads,
             positions: Default::default(),
+            rechecks: Default::default(),
         })
     }
 

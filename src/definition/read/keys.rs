@@ -10,26 +10,66 @@ pub const PIPELINE_KEYS: [&str; 8] =
 
 pub const PARAM_KEYS: [&str; 4] = ["description", "default", "choices", "type"];
 
-pub const BODY_KEYS: [&str; 6] = ["prompt", "skill", "run", "steps", "parallel", "pipeline"];
+pub const BODY_KEYS: [&str; 7] = ["prompt", "skill", "run", "steps", "parallel", "pipeline", "ask"];
 
 #[rustfmt::skip]
-pub const STEP_KEYS: [&str; 26] = [
+pub const STEP_KEYS: [&str; 37] = [
     "name", "description",
-    "prompt", "skill", "args", "run", "steps", "parallel", "pipeline", "with",
+    "prompt", "skill", "args", "run", "steps", "parallel", "pipeline", "with", "ask", "choices",
     "condition", "when", "otherwise", "input", "foreach", "concurrency", "output", "verify",
     "until", "attempts", "subagent", "timeout", "env", "error", "confirm", "depends_on",
+    "changes", "protect", "undo", "recheck", "cache", "review", "cwd", "agent", "model",
 ];
 
 /// What other tools call our guards. To ignore one would run a step that was meant to wait.
-const FOREIGN_GUARDS: [(&str, &str); 5] = [
+const FOREIGN_GUARDS: [(&str, &str); 7] = [
     ("if", "when"),
     ("unless", "when"),
     ("needs", "depends_on"),
     ("approval", "confirm"),
+    ("requires_approval", "confirm"),
+    ("require_approval", "confirm"),
     ("mode", "confirm"),
 ];
 
-const FOLDER_KEYS: [&str; 5] = ["cwd", "dir", "workdir", "working-directory", "working_directory"];
+/// Our way to say a limit that is written in another tool's words. To ignore one would run without it.
+fn cure_for_limit(key: &str) -> Option<&'static str> {
+    let word = key.to_ascii_lowercase().replace(['-', '_'], "");
+    Some(match word.as_str() {
+        "edit" | "readonly" | "mutatescheckout" | "write" | "allowedit" | "allowedits" => {
+            "to forbid edits, write `changes: none` on the step"
+        }
+        "allowedfiles" | "allowedpaths" | "writablepaths" | "writablefiles" | "safeoutputs" => {
+            "name the files that the step may change: `changes: [src/]`"
+        }
+        "protectedfiles" | "protectedpaths" | "deniedfiles" | "deniedpaths" | "forbiddenpaths" => {
+            "name the files that must stay as they are: `protect: [tests/]`"
+        }
+        "allowedtools"
+        | "deniedtools"
+        | "disallowedtools"
+        | "tools"
+        | "permissions"
+        | "permission"
+        | "permissionmode"
+        | "requiredpermissionmode"
+        | "sandbox"
+        | "network"
+        | "networkaccess" => {
+            "limit files with `changes` and `protect`; limit tools with the agent's own flags, after `--`"
+        }
+        "worktree" | "isolation" | "isolated" => "start the run with `run --worktree`",
+        "maxcost" | "maxbudget" | "maxbudgetusd" | "budget" | "maxtokens" | "maxturns" => {
+            "start the run with `--max-cost` or `--max-tokens`; bound a step with `timeout`"
+        }
+        "timeoutminutes" | "timeoutseconds" | "timeoutms" | "idletimeout" => {
+            "write `timeout` on the step, with a unit: `10m`"
+        }
+        "maxiterations" | "maxsteps" | "maxrounds" => "write `attempts` on the step or its group",
+        "dir" | "workdir" | "workingdir" | "workingdirectory" => "write `cwd` on the step",
+        _ => return None,
+    })
+}
 
 const UNWRAP: &str = "remove this line, and move the keys under it up one level";
 
@@ -71,7 +111,7 @@ impl MapKind {
             (Self::Step, "continue-on-error" | "ignore-errors" | "allow-failure") => {
                 "write `error: continue`"
             }
-            (Self::Step, "timeout-minutes") => "write `timeout`, with a unit: `10m`",
+            (Self::Step, "provider") => "write `agent`",
             (Self::Step, "strategy" | "matrix" | "loop" | "items" | "with-items") => {
                 "write `foreach: [one, other]`, and `{{ item }}` or \"$ITEM\" in the body"
             }
@@ -81,6 +121,9 @@ impl MapKind {
 
     fn verdict_on(self, entry: &Entry) -> (Severity, String) {
         let (key, (_, known)) = (&*entry.key, self.noun_and_keys());
+        if let Some(cure) = cure_for_limit(key).filter(|_| self != Self::Param) {
+            return (Severity::Error, cure.into());
+        }
         let guard = FOREIGN_GUARDS.iter().find(|(theirs, _)| *theirs == key && self == Self::Step);
         let meant = guard.map(|(_, ours)| *ours).or_else(|| nearest(key, known.iter().copied()));
         let is_wrapper = entry
@@ -91,11 +134,6 @@ impl MapKind {
         match (self, meant, self.cure_for_habit(key)) {
             (_, Some(meant), _) => (Severity::Error, format!("did you mean `{meant}`?")),
             (_, _, Some(cure)) => ignored(cure),
-            // To ignore it would run the command in another folder than was meant.
-            (Self::Step, ..) if FOLDER_KEYS.contains(&key) => {
-                let help = "commands start in the project root; begin with `cd FOLDER &&`";
-                (Severity::Error, help.into())
-            }
             (Self::Pipeline, ..) if STEP_KEYS.contains(&key) => {
                 let help =
                     if is_wrapper { UNWRAP } else { "indent it under the step that it is for" };

@@ -1,8 +1,10 @@
 //! From a YAML tree to the model. What is found here keeps a file from being a pipeline.
 
+mod agent;
 mod body;
 mod expressions;
 mod file;
+mod files;
 pub(super) mod keys;
 pub(super) mod reader;
 mod references;

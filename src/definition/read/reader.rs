@@ -12,6 +12,11 @@ use crate::yaml::{Entry, Node, Position, Value};
 /// Past this many findings of one severity, more would only slow the refusal down.
 const MOST_FINDINGS: usize = 200;
 
+/// What would leave a stored plan without some of its steps. Any other finding in one is from a
+/// newer rule than it was checked by, and must not end its run.
+const FATAL_IN_A_PLAN: [&str; 6] =
+    ["syntax", "limit", "missing-key", "no-body", "sub-pipeline", "prompt-file"];
+
 pub struct Reader<'a, 'l> {
     pub loader: &'a mut Loader<'l>,
     pub file_name: &'a str,
@@ -41,6 +46,9 @@ impl<'a, 'l> Reader<'a, 'l> {
     }
 
     pub fn record(&mut self, diagnostic: Diagnostic) {
+        if self.loader.library.is_plan() && !FATAL_IN_A_PLAN.contains(&diagnostic.code) {
+            return;
+        }
         let findings = match diagnostic.severity {
             Severity::Error => &mut self.errors,
             Severity::Warning => &mut self.warnings,
@@ -58,6 +66,11 @@ impl<'a, 'l> Reader<'a, 'l> {
     pub fn warn(&mut self, code: &'static str, at: Position, message: &str, help: &str) {
         let (message, help) = (message.into(), help.into());
         self.record(Diagnostic { severity: Severity::Warning, code, message, help, at });
+    }
+
+    pub fn misplaced(&mut self, step: &Node, key: &str, message: &str, help: &str) {
+        let at = step.entry(key).map_or(step.at, |entry| entry.at);
+        self.error("misplaced-key", at, message, help);
     }
 
     pub fn reject<T>(&mut self, node: &Node, message: &str, help: &str) -> Option<T> {

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 use super::reader::{Reader, suggest};
+use crate::expr::Field;
 use crate::text::brief;
 use crate::yaml::Node;
 
@@ -18,7 +19,7 @@ pub enum Shape {
 
 impl Shape {
     fn of(step: &Node) -> Self {
-        let is_work = ["prompt", "skill", "run"].iter().any(|body| step.get(body).is_some());
+        let is_work = ["prompt", "skill", "ask", "run"].iter().any(|body| step.get(body).is_some());
         match step.get("output").map(|schema| schema.get("properties").and_then(Node::entries)) {
             _ if step.get("foreach").is_some() => Self::Unknown,
             None if is_work => Self::Text,
@@ -38,20 +39,52 @@ pub struct Names {
     in_order_shown: Vec<String>,
     pub paths: HashMap<String, String>,
     pub feeders: HashSet<String>,
+    pub reads: HashSet<(String, Field)>,
+    /// Each step's group.
+    groups: HashMap<String, String>,
+    /// The text of the guard by which a step may be skipped.
+    guards: HashMap<String, String>,
 }
 
 impl Names {
-    pub fn survey(&mut self, map: &Node) {
+    pub fn survey(&mut self, map: &Node, group: Option<&str>) {
         let lists = ["steps", "parallel", "finally"].map(|key| map.get(key).and_then(Node::list));
         for step in lists.into_iter().flatten().flatten() {
             if self.all.len() > crate::limits::STEPS {
                 return;
             }
-            if let Some(name) = step.get("name").and_then(Node::text) {
+            let name = step.get("name").and_then(Node::text);
+            if let Some(name) = name {
                 self.all.entry(name.into()).or_insert_with(|| (step.at.line, Shape::of(step)));
+                self.note_surroundings(name, step, group);
             }
-            self.survey(step);
+            self.survey(step, name);
         }
+    }
+
+    fn note_surroundings(&mut self, name: &str, step: &Node, group: Option<&str>) {
+        let text = |map: &Node, key| map.get(key).and_then(Node::text).map(String::from);
+        self.groups.extend(group.map(|group| (name.into(), group.into())));
+        let skips = text(step, "otherwise").is_none_or(|word| word.eq_ignore_ascii_case("skip"));
+        if skips && let Some(guard) = text(step, "when").or_else(|| text(step, "condition")) {
+            self.guards.insert(name.into(), guard.trim().into());
+        }
+    }
+
+    /// This step, then each group around it.
+    fn lineage<'n>(&'n self, name: &'n str) -> impl Iterator<Item = &'n str> {
+        let groups = std::iter::successors(Some(name), |name| Some(self.groups.get(*name)?));
+        groups.take(crate::limits::NESTING + 1)
+    }
+
+    pub fn is_inside(&self, name: &str, group: &str) -> bool {
+        self.lineage(name).any(|other| other == group)
+    }
+
+    /// Each guard that may skip this step, after the name of the step that has it.
+    pub fn guards_over(&self, name: &str) -> Vec<(String, String)> {
+        let guard_of = |name: &str| Some((name.to_owned(), self.guards.get(name)?.clone()));
+        self.lineage(name).filter_map(guard_of).collect()
     }
 
     pub fn line_of(&self, name: &str) -> u32 {

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::reader::{Reader, suggest};
 use super::step::Context;
-use crate::definition::Command;
 use crate::definition::params::variable_for;
 use crate::expr::{Root, Template};
 use crate::limits;
@@ -39,6 +38,7 @@ fn help_for_template(command: &str) -> String {
     let variable = match path.filter(|path| path.keys.is_empty()).map(|path| &path.root) {
         Some(Root::Param(name)) => variable_for(name),
         Some(Root::Item) => "ITEM".into(),
+        Some(Root::Scratch) => "PIPELINE_SCRATCH".into(),
         Some(Root::Run) => "PIPELINE_RUN".into(),
         _ => return "add `env: { NAME: \"{{ … }}\" }` to the step, and write \"$NAME\"".into(),
     };
@@ -46,7 +46,7 @@ fn help_for_template(command: &str) -> String {
 }
 
 impl Reader<'_, '_> {
-    pub fn command(&mut self, step: &Node, key: &str, context: &Context) -> Option<Command> {
+    pub fn command(&mut self, step: &Node, key: &str, context: &Context) -> Option<String> {
         let node = step.get(key)?;
         let text = self.text(node, key)?;
         if text.len() > limits::VARIABLE_BYTES {
@@ -72,8 +72,7 @@ impl Reader<'_, '_> {
                 self.check_variable(variable, node, context);
             }
         }
-        let name = step.get("name").and_then(Node::text).unwrap_or_default();
-        Some(Command { id: format!("{}/{name}/{key}", self.file_name), text: text.into() })
+        Some(text.into())
     }
 
     fn check_variable(&mut self, variable: &str, node: &Node, context: &Context) {

@@ -2,8 +2,8 @@
 
 use super::keys::{BODY_KEYS, MapKind};
 use super::reader::Reader;
-use crate::definition::{Body, Item, Items, Modifiers, Step};
-use crate::expr::Template;
+use crate::definition::{Body, Item, Items, Modifiers, Otherwise, Step};
+use crate::expr::{Field, Template};
 use crate::limits;
 use crate::text::brief;
 use crate::yaml::Node;
@@ -17,25 +17,63 @@ pub struct Context {
     pub has_item: bool,
     /// Why "the run ends here" would have no clear meaning.
     pub cannot_stop: Option<&'static str>,
+    pub is_cleanup: bool,
+    /// Other steps may be open at the same time.
+    pub overlaps: bool,
+    /// The enclosing groups that have `attempts`.
+    pub rounds: Vec<String>,
+    /// The text of the guards that have held on the way here.
+    pub guards: String,
 }
 
 impl Context {
     pub fn finally() -> Self {
-        Self { cannot_stop: Some("in `finally`"), ..Self::default() }
+        Self { cannot_stop: Some("in `finally`"), is_cleanup: true, ..Self::default() }
+    }
+
+    /// For the body of this step.
+    fn inside(&self, step: &Node, name: &str, concurrency: Option<u32>) -> Self {
+        let mut inner = self.clone();
+        inner.path = format!("{}{name}/", self.path);
+        inner.depth += 1;
+        inner.has_item |= step.get("foreach").is_some();
+        if step.get("foreach").is_some() && concurrency.is_some_and(|open| open > 1) {
+            (inner.overlaps, inner.cannot_stop) = (true, Some("in a concurrent `foreach`"));
+        }
+        if step.get("attempts").is_some() {
+            inner.rounds.push(name.into());
+        }
+        for guard in ["when", "condition"].into_iter().filter_map(|key| step.get(key)?.text()) {
+            inner.guards.extend(["\n", guard]);
+        }
+        inner
     }
 }
 
+const AGENT_WORK: &[&str] = &["prompt", "skill", "steps", "parallel", "pipeline"];
+const ANY_WORK: &[&str] = &["prompt", "skill", "run", "steps", "parallel", "pipeline"];
+
 /// A modifier, and the keys of which a step needs one for that modifier to mean something.
-const NEEDS: [(&str, &[&str]); 9] = [
+const NEEDS: [(&str, &[&str]); 19] = [
     ("args", &["skill"]),
     ("with", &["pipeline"]),
+    ("choices", &["ask"]),
     ("otherwise", &["condition", "when"]),
-    ("input", &["prompt", "skill", "run"]),
+    ("input", &["prompt", "skill", "ask", "run"]),
     ("concurrency", &["foreach", "parallel"]),
     ("until", &["attempts"]),
-    ("subagent", &["prompt", "skill", "steps", "parallel", "pipeline"]),
-    ("timeout", &["run", "verify"]),
+    ("subagent", AGENT_WORK),
+    ("agent", AGENT_WORK),
+    ("model", AGENT_WORK),
+    ("timeout", &["prompt", "skill", "run", "verify"]),
     ("env", &["run", "verify"]),
+    ("cwd", &["prompt", "skill", "run", "verify", "steps", "parallel", "pipeline"]),
+    ("changes", ANY_WORK),
+    ("protect", ANY_WORK),
+    ("undo", ANY_WORK),
+    ("review", ANY_WORK),
+    ("recheck", &["run", "verify"]),
+    ("cache", &["prompt", "skill"]),
 ];
 
 impl Reader<'_, '_> {
@@ -63,40 +101,49 @@ impl Reader<'_, '_> {
             let help = "give it a `name` and a `prompt`, `skill` or `run`";
             return self.reject(node, "a step must be a map", help);
         }
-        self.check_keys(node, MapKind::Step);
-        self.check_lookalikes(node);
         self.check_needs(node);
         let name = self.declare(node, outer);
         let concurrency = self.count(node, "concurrency", limits::CONCURRENCY);
         let is_loop = node.get("foreach").is_some();
-        let overlaps = is_loop && concurrency.is_some_and(|open| open > 1);
-        let inner = Context {
-            path: format!("{}{name}/", outer.path),
-            depth: outer.depth + 1,
-            has_item: outer.has_item || is_loop,
-            cannot_stop: overlaps.then_some("in a concurrent `foreach`").or(outer.cannot_stop),
-        };
-        let has_default_retries = ["prompt", "skill"].iter().any(|key| node.get(key).is_some())
-            && node.get("verify").is_some();
+        let inner = outer.inside(node, &name, concurrency);
+        if !self.loader.library.is_plan() {
+            self.check_keys(node, MapKind::Step);
+            self.check_lookalikes(node);
+            self.check_overlap(node);
+            self.check_reads_of_skipped(node, &inner.path, &inner.guards);
+        }
+        let has_any = |keys: &[&str]| keys.iter().any(|key| node.get(key).is_some());
+        let is_checked =
+            has_any(&["prompt", "skill"]) && has_any(&["verify", "changes", "protect"]);
         let attempts = self.count(node, "attempts", limits::ATTEMPTS);
         let mut modifiers = Modifiers {
-            condition: self.template_at(node, "condition", outer),
+            depends_on: self.step_names(node, "depends_on"),
             when: node.get("when").and_then(|when| self.expression(when, "when", outer)),
-            otherwise_stop: self.otherwise_stop(node, outer),
-            inputs: self.step_names(node, "input"),
+            condition: self.template_at(node, "condition", outer),
+            otherwise: self.otherwise(node, outer),
             foreach: node.get("foreach").and_then(|items| self.items(items, outer)),
+            confirm: self.flag(node, "confirm"),
+            cache: self.patterns(node, "cache", &inner),
+            inputs: self.step_names(node, "input"),
             concurrency,
-            output: node.get("output").and_then(|schema| self.schema(schema)),
-            verify: self.command(node, "verify", &inner),
-            until: None,
-            attempts: attempts.unwrap_or(if has_default_retries { 3 } else { 1 }),
             subagent: self.flag(node, "subagent").unwrap_or(false),
+            agent: self.agent(node),
+            model: self.model(node),
             timeout_ms: self.timeout_ms(node),
             env: self.env(node, &inner),
+            cwd: self.template_at(node, "cwd", &inner),
+            output: node.get("output").and_then(|schema| self.schema(schema)),
+            changes: self.changes(node, &inner),
+            protect: self.patterns(node, "protect", &inner),
+            verify: self.command(node, "verify", &inner),
+            until: None,
+            recheck: self.recheck(node, &inner),
+            review: self.flag(node, "review").unwrap_or(false),
+            attempts: attempts.unwrap_or(if is_checked { 3 } else { 1 }),
+            undo: self.undo(node, &inner),
             error: self.error_mode(node),
-            confirm: self.flag(node, "confirm"),
-            depends_on: self.step_names(node, "depends_on"),
         };
+        self.names.reads.extend(modifiers.inputs.iter().map(|name| (name.clone(), Field::Output)));
         let description = self.description(node, &inner);
 
         let before_children = self.names.mark();
@@ -152,16 +199,15 @@ impl Reader<'_, '_> {
         Template::parse(line).unwrap_or_else(|_| Template::literal(line))
     }
 
-    fn otherwise_stop(&mut self, step: &Node, outer: &Context) -> bool {
-        let stops =
-            self.choice(step, "otherwise", &[("stop", true), ("skip", false)]) == Some(true);
-        if let (true, Some(place), Some(entry)) =
-            (stops, outer.cannot_stop, step.entry("otherwise"))
-        {
+    fn otherwise(&mut self, step: &Node, outer: &Context) -> Otherwise {
+        let choices =
+            [("stop", Otherwise::Stop), ("skip", Otherwise::Skip), ("fail", Otherwise::Fail)];
+        let otherwise = self.choice(step, "otherwise", &choices).unwrap_or(Otherwise::Skip);
+        if let (Otherwise::Stop, Some(place)) = (otherwise, outer.cannot_stop) {
             let message = format!("`otherwise: stop` has no clear meaning {place}");
-            self.error("misplaced-key", entry.at, &message, "move the guard to an earlier step");
+            self.misplaced(step, "otherwise", &message, "move the guard to an earlier step");
         }
-        stops
+        otherwise
     }
 
     fn items(&mut self, node: &Node, context: &Context) -> Option<Items> {
@@ -186,6 +232,7 @@ impl Reader<'_, '_> {
         }
         let name = self.step_name(node, "foreach")?;
         self.names.feeders.insert(name.clone());
+        self.names.reads.insert((name.clone(), Field::Output));
         Some(Items::Step(name))
     }
 }

@@ -8,7 +8,12 @@ mod saved;
 mod schema;
 mod shapes;
 
+use std::rc::Rc;
+
+use serde_json::Value;
+
 use super::*;
+use crate::expr::Template;
 
 /// Pipelines that may be called. Every skill is installed but `absent`.
 struct Folder<'a>(&'a [(&'a str, &'a str)]);

@@ -120,7 +120,7 @@ fn text_stays_as_typed() {
         ));
         assert_eq!(pipeline.description, text);
         assert_eq!(pipeline.params[0].default.as_deref(), Some(text));
-        assert_eq!(pipeline.steps[0].command().unwrap().text, text);
+        assert_eq!(pipeline.steps[0].command().unwrap(), text);
         let item = match &pipeline.steps[0].modifiers.foreach {
             Some(Items::List(items)) => &items[0],
             other => panic!("{other:?}"),

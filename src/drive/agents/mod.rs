@@ -21,15 +21,6 @@ use event::Event;
 use presets::{PRESETS, Preset};
 use transcript::Transcript;
 
-/// The agents that `run` knows, and the arguments that make each read one task from standard input.
-/// None of them turns a permission check off.
-pub const AGENTS: [(&str, &str); 4] = [
-    ("claude", "--print"),
-    ("codex", "exec"),
-    ("gemini", "--output-format text"),
-    ("opencode", "run"),
-];
-
 const MODEL_VARIABLE: &str = "PIPELINE_MODEL";
 const ACTIVITY_BYTES: usize = 200;
 

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::definition::contract::check_size;
 use crate::engine::Usage;
+use crate::json::check_size;
 use crate::text::one_line;
 
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];

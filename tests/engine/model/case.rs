@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use fastrand::Rng;
-use pipeline_helper::definition::{Mode, Outline, Pipeline};
+use pipeline_helper::definition::{Mode, Pipeline};
 use pipeline_helper::engine::{
-    Answer, Blob, Effects, Ending, Engine, Event, Exit, Grant, JobResult, Owner, Reported,
-    Resumption, View, Work,
+    Answer, Blob, Effects, Ending, Engine, Event, Exit, Grant, JobResult, Owner, Rehearsal,
+    Reported, Resumption, View, Work,
 };
 use pipeline_helper::error::{Error, Result};
 
@@ -188,8 +188,9 @@ impl Case<'_> {
         if self.oracle.open.get(&number).is_none_or(|ticket| ticket.work.is_command()) {
             let answer = self.any_answer();
             self.tell("stale answer", format!("{number}"));
-            let refusal =
-                self.call(&mut Permit::default(), &|engine| engine.answer(number, &answer, true));
+            let refusal = self.call(&mut Permit::default(), &|engine| {
+                engine.answer(number, &answer, crate::support::consent(true))
+            });
             assert!(matches!(refusal, Err(Error::UnknownTicket { .. })));
         }
     }
@@ -215,10 +216,10 @@ impl Case<'_> {
         };
         let (exec, waives) = (action.needs_exec != self.goes_wrong(), self.rng.u32(..20) == 0);
         self.tell("answer", format!("{number} {} exec={exec} auto={waives}", answer.verb()));
-        let shown = if exec { action.release.commands } else { Vec::new() };
+        let shown = if exec { crate::support::listed(action) } else { Vec::new() };
         let mut permit = Permit { shown, ..Permit::default() };
         let effects = self.call(&mut permit, &|engine| {
-            engine.answer(number, &answer, exec)?;
+            engine.answer(number, &answer, crate::support::consent(exec))?;
             if waives {
                 engine.waive();
             }
@@ -236,6 +237,8 @@ impl Case<'_> {
             Answer::Fail(_) => !is_gate || ticket.judges,
             Answer::Skip { .. } => ticket.judges || ticket.asks,
             Answer::Pause => true,
+            Answer::Blocked(_) => ticket.work == Work::Agent,
+            Answer::Revise(_) => ticket.work == Work::Review,
         };
         assert_eq!(effects.is_ok(), is_acceptable, "whether the answer is accepted");
         let Ok(effects) = effects else { return self.count("refused answer") };
@@ -289,16 +292,18 @@ impl Case<'_> {
         self.check(&effects.unwrap(), &permit);
     }
 
-    /// With `--exec`, a resume may start the commands that are as they were.
-    fn permit_after(&mut self, old: &Pipeline) -> Permit {
-        if self.rng.bool() {
+    /// With `--exec`, a resume may start what its screen lists, and after an edit that is nothing.
+    fn permit_after(&mut self, old: &Rc<Pipeline>) -> Permit {
+        if self.rng.bool() || !Rc::ptr_eq(old, &self.pipeline) {
             return Permit::default();
         }
-        let old = Outline::of(old);
-        let commands = old.entries.iter().flat_map(|entry| entry.step.commands());
+        let retry = |engine: &mut Engine| engine.resume(&Resumption::Retry, Owner::default());
+        let Ok(rehearsal) = Rehearsal::of(self.view(), None, retry) else {
+            return Permit::default();
+        };
         Permit {
-            grant: Grant::Only(old.commands_kept_in(&Outline::of(&self.pipeline))),
-            shown: commands.map(|command| command.text.clone()).collect(),
+            grant: Grant::Only(rehearsal.listed_ids().into_iter().collect()),
+            shown: rehearsal.release(self.view()).jobs.into_iter().map(|job| job.text).collect(),
         }
     }
 

@@ -123,10 +123,15 @@ impl Oracle {
         for job in jobs {
             let kind = if self.open[&job.ticket].work == Work::Run { "run" } else { "verify" };
             assert_eq!(
-                job.command,
+                crate::support::command(job),
                 sketch.levels(job.at.as_str()).last().unwrap().step.command(kind)
             );
-            assert!(shown.is_none_or(|shown| shown.contains(&job.command)), "not granted: {job:?}");
+            assert!(
+                shown.is_none_or(|shown| shown
+                    .iter()
+                    .any(|text| text == crate::support::command(job))),
+                "not granted: {job:?}"
+            );
         }
         let is_alive = self.ending.is_some() || self.is_halted || !self.open.is_empty();
         assert!(is_alive, "the run waits for nothing");
@@ -338,6 +343,7 @@ impl Oracle {
         let has_failure_inside = self.ledger.has_failure_inside(at);
         let entry = self.ledger.entry(at);
         let has_cause = match origin {
+            Origin::Blocked => false,
             _ if entry.is_cut_off || entry.is_unchecked => self.is_cancelled,
             Origin::Work => false,
             Origin::Child => has_failure_inside,

@@ -8,7 +8,7 @@ mod opencode;
 use serde_json::Value;
 
 use super::event::Event;
-use crate::definition::contract::check_size;
+use crate::json::check_size;
 
 pub static PRESETS: [Preset; 4] = [claude::PRESET, codex::PRESET, gemini::PRESET, opencode::PRESET];
 

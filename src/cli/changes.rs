@@ -1,0 +1,151 @@
+//! `diff` and `undo`: what a run or one of its steps has changed, and putting that back.
+
+use std::io::{self, BufWriter, Write};
+
+use serde::Serialize;
+
+use super::Call;
+use super::args::{Selection, Undo};
+use super::lookup::current;
+use super::response::CallResult;
+use crate::drive::terminal::{helper, tell};
+use crate::engine::{Address, Changes, FileChange};
+use crate::error::{Error, IoContext, Result};
+use crate::expr::{Pattern, Patterns};
+use crate::render::layout::cell;
+use crate::render::{Format, Screen, progress, to_json};
+use crate::store::Run;
+use crate::text::{listed, shell_word};
+
+#[derive(Serialize)]
+struct Patch<'a> {
+    run: &'a str,
+    changed: Vec<String>,
+    patch: String,
+    /// Files whose bytes are not kept.
+    left_out: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct UndoJson<'a> {
+    run: &'a str,
+    undone: bool,
+    restored: &'a [String],
+    left: Vec<LeftAlone<'a>>,
+    patch: Option<String>,
+}
+
+#[derive(Serialize)]
+struct LeftAlone<'a> {
+    path: &'a str,
+    reason: &'a str,
+}
+
+/// The run with every item's changes, and the step; or the root, for the whole run.
+fn select(Selection { run, step }: &Selection) -> Result<(Run, Address)> {
+    let ((runs, id), step) = match (current(run.as_deref()), step) {
+        (Err(Error::RunNotFound { .. }), None) if run.is_some() => (current(None)?, run),
+        (found, _) => (found?, step),
+    };
+    let mut live = runs.open(&id)?;
+    if !live.state().watched.has_files() {
+        return Err(Error::NoSnapshots { run: id });
+    }
+    if !live.state().tickets.is_empty() {
+        live.observe()?;
+    }
+    let whole = runs.open_whole(&id)?;
+    let at = step.as_ref().map_or(Ok(Address::ROOT), |step| whole.view().find_step(step))?;
+    Ok((whole, at))
+}
+
+fn changes_of(run: &Run, at: &Address) -> Changes {
+    run.state().memory(at).map(|memory| memory.all_changes()).unwrap_or_default()
+}
+
+impl Call {
+    pub fn diff(&self, selection: &Selection) -> CallResult {
+        let (run, at) = select(selection)?;
+        let mut changes = changes_of(&run, &at);
+        if let Some(memory) = run.state().memory(&at).filter(|_| changes.is_empty()) {
+            changes = memory.undone.clone();
+        }
+        let (files, list) = (run.files(), Vec::from_iter(changes.iter().cloned()));
+        if self.format == Format::Json {
+            let mut patch = Vec::new();
+            let left_out = files.checkout()?.patch(&list, &mut patch)?;
+            let patch = String::from_utf8_lossy(&patch).into();
+            return Ok(Screen::Json(to_json(Patch {
+                run: run.id(),
+                changed: changes.paths(),
+                patch,
+                left_out,
+            }))
+            .into());
+        }
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        let printed = files.checkout()?.patch(&list, &mut stdout);
+        match printed.and_then(|left_out| {
+            stdout.flush().doing("write", "standard output".as_ref()).map(|()| left_out)
+        }) {
+            Err(Error::Io { source, .. }) if source.kind() == io::ErrorKind::BrokenPipe => {}
+            Ok(left_out) if !left_out.is_empty() => {
+                tell(&format!(
+                    "[Warning] Also changed, but only fingerprinted: {}",
+                    listed(left_out, 2000)
+                ));
+            }
+            printed => drop(printed?),
+        }
+        Ok(Screen::Text(String::new()).into())
+    }
+
+    pub fn undo(&self, args: &Undo) -> CallResult {
+        let (run, at) = select(&args.of)?;
+        let (changes, only) =
+            (changes_of(&run, &at), Patterns::new(args.only.iter().cloned().map(Pattern::Path)));
+        let chosen =
+            changes.iter().filter(|change| args.only.is_empty() || only.matches(&change.path));
+        let (shared, own): (Vec<FileChange>, Vec<_>) =
+            chosen.cloned().partition(|change| changes.is_shared(&change.path));
+        if shared.is_empty() && own.is_empty() {
+            return Err(Error::NothingToUndo.into());
+        }
+        let (files, store) = (run.files(), run.view().store);
+        let checkout = files.checkout()?;
+        let keep_patch = || {
+            store.write(&mut |file| {
+                checkout
+                    .patch(&own, file)
+                    .map(drop)
+                    .map_err(|why| io::Error::other(why.to_string()))
+            })
+        };
+        let patch = args.yes.then(keep_patch).transpose()?.map(|patch| store.path(&patch));
+        let mut undone = checkout.undo(&own, args.yes)?;
+        undone.left.extend(
+            shared
+                .into_iter()
+                .map(|change| (change.path, "somebody else has changed it too".into())),
+        );
+
+        let verb = if args.yes { "Put back" } else { "Would put back" };
+        let mut lines =
+            vec![format!("[Undo] {verb}: {}", progress::files_or_none(&undone.restored))];
+        lines.extend(progress::left_alone(&undone.left));
+        lines.extend(
+            patch
+                .as_ref()
+                .map(|path| format!("To have them again: git apply {}", shell_word(&cell(path)))),
+        );
+        let left = undone.left.iter().map(|(path, reason)| LeftAlone { path, reason }).collect();
+        let fields =
+            UndoJson { run: run.id(), undone: args.yes, restored: &undone.restored, left, patch };
+        let screen = self.format.message(&lines.join("\n"), fields);
+        if args.yes || undone.restored.is_empty() {
+            return Ok(screen.into());
+        }
+        let call = progress::undo_call(&helper(), run.id(), &at, &args.only);
+        Ok(screen.with_agents_part(&format!("NEXT: ask the user. On Yes:\nANSWER {call}")).into())
+    }
+}

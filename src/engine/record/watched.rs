@@ -1,0 +1,75 @@
+//! What a run knows of the checkout as a whole.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Address, Author, Changes, FileChange, Head, Snapshot};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Watched {
+    pub first: Option<Snapshot>,
+    pub latest: Option<Snapshot>,
+    /// There is no repository, or git cannot be used.
+    pub is_given_up: bool,
+    /// Where the run's own work has left HEAD.
+    pub home: Head,
+    /// Counts the changes to the code.
+    pub code: u32,
+    /// Files that the run's agents made. They are part of the code, though git may not track them.
+    made: BTreeSet<String>,
+    /// Changes from outside that no answer or resume has admitted yet.
+    pub outside: Changes,
+    /// The code has changed from outside, so rechecks come before the next command.
+    pub is_recheck_due: bool,
+    /// The step whose check passed last, and the version of the code that it saw.
+    pub last_check: Option<(Address, u32)>,
+}
+
+impl Watched {
+    pub fn has_files(&self) -> bool {
+        self.latest.as_ref().is_some_and(|latest| latest.files.is_some())
+    }
+
+    pub fn is_code(&self, change: &FileChange) -> bool {
+        change.is_tracked || self.made.contains(&change.path)
+    }
+
+    pub(crate) fn see(&mut self, snapshot: Snapshot, is_astray: bool) {
+        let is_only_detached = snapshot.branch.is_none() && snapshot.commit == self.home.commit;
+        if !is_astray && !is_only_detached {
+            self.home = snapshot.head();
+        }
+        if self.first.as_ref().is_none_or(|first| first.files.is_none()) {
+            self.first = Some(snapshot.clone());
+        }
+        (self.latest, self.is_given_up) = (Some(snapshot), false);
+    }
+
+    pub(crate) fn note(&mut self, author: &Author, changes: &[FileChange]) {
+        for change in changes {
+            match author {
+                Author::Agents(_) if change.before.is_none() => {
+                    self.made.insert(change.path.clone());
+                }
+                Author::Outside => self.outside.add(change),
+                _ => {}
+            }
+        }
+        // Two rechecks that each rewrite a file would otherwise set each other off for ever.
+        if *author != Author::Recheck && changes.iter().any(|change| self.is_code(change)) {
+            self.code += 1;
+        }
+    }
+
+    /// Returns whether the code has changed from outside.
+    pub(crate) fn admit(&mut self) -> bool {
+        let outside = std::mem::take(&mut self.outside);
+        let is_new_code = outside.iter().any(|change| self.is_code(change));
+        self.is_recheck_due |= is_new_code;
+        if let Some(latest) = self.latest.clone() {
+            self.see(latest, false);
+        }
+        is_new_code
+    }
+}

@@ -1,0 +1,216 @@
+//! Where a run stands, as its screens and its state file tell it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::engine::walk::place::{List, Place};
+use crate::engine::{Address, Ending, HaltCause, Outcome, State, StepState, View};
+use crate::error::Error;
+use crate::text::{brief, one_line};
+
+const DESCRIPTION_BYTES: usize = 400;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RunStatus {
+    Waiting,
+    Busy,
+    Halted,
+    Ended(Ending),
+}
+
+/// A step as it is announced.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Heading {
+    pub at: Address,
+    /// The number of its top-level step, from 1. `finally` steps have none.
+    pub number: Option<usize>,
+    pub total: usize,
+    pub description: String,
+}
+
+/// How far a loop has come.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ItemCount {
+    /// Those that have failed included.
+    pub finished: usize,
+    pub failed: usize,
+    pub total: usize,
+}
+
+/// A top-level step and how it went.
+pub struct Row<'a> {
+    pub name: &'a str,
+    pub is_finally: bool,
+    pub standing: Standing,
+    pub node: Option<&'a StepState>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    Completed(String),
+    Failed(String),
+    Skipped(String),
+    Running,
+    Paused,
+    Pending,
+}
+
+impl RunStatus {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Busy => "busy",
+            Self::Halted => "halted",
+            Self::Ended(Ending::Completed) => "completed",
+            Self::Ended(Ending::CompletedWithFailures) => "completed-with-failures",
+            Self::Ended(Ending::Cancelled) => "cancelled",
+        }
+    }
+}
+
+impl State {
+    pub fn status(&self) -> RunStatus {
+        match self.ending {
+            Some(ending) => RunStatus::Ended(ending),
+            None if self.tickets.values().any(|ticket| ticket.is_job()) => RunStatus::Busy,
+            None if self.halts.is_empty() => RunStatus::Waiting,
+            None => RunStatus::Halted,
+        }
+    }
+
+    pub fn standing(&self, at: &Address) -> Standing {
+        let Some(node) = self.nodes.get(at) else { return Standing::Pending };
+        let summary = node.summary.clone();
+        let halts = self.halts.iter().filter(|halt| at.is_at_or_above(&halt.at));
+        let halt = halts.min_by_key(|halt| halt.cause == HaltCause::Pause);
+        let fails_now = halt.is_some_and(|halt| halt.cause == HaltCause::Recheck);
+        match (if fails_now { None } else { node.outcome }, halt) {
+            (Some(Outcome::Completed), _) => Standing::Completed(summary),
+            (Some(Outcome::Failed { .. }), _) => Standing::Failed(summary),
+            (Some(Outcome::Skipped { .. }), _) => Standing::Skipped(summary),
+            (None, Some(halt)) if halt.cause == HaltCause::Pause => Standing::Paused,
+            (None, Some(halt)) if halt.at == *at => Standing::Failed(halt.error.clone()),
+            (None, Some(halt)) => Standing::Failed(format!("{}: {}", halt.at, halt.error)),
+            (None, None) => Standing::Running,
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn rows(&self) -> impl Iterator<Item = Row<'a>> + use<'a> {
+        let state = self.state;
+        List::top(self.pipeline).places_to_end(0).map(move |place| Row {
+            name: &place.step.name,
+            is_finally: place.list.is_finally,
+            standing: state.standing(&place.address),
+            node: state.nodes.get(&place.address),
+        })
+    }
+
+    /// Where the run stands still: its halts, else its failures, else its open tickets.
+    pub(crate) fn sticking_points(&self) -> Vec<Address> {
+        let state = self.state;
+        let mut points: Vec<_> = if state.ending.is_some() {
+            let failures: Vec<_> =
+                state.failures_inside(&Address::ROOT).map(|(at, _)| at.clone()).collect();
+            if failures.is_empty() { state.failed_items() } else { failures }
+        } else if state.halts.is_empty() {
+            state.tickets.values().map(|ticket| ticket.at.clone()).collect()
+        } else {
+            state.halts.iter().map(|halt| halt.at.clone()).collect()
+        };
+        if state.ending.is_some() {
+            points.sort_by_cached_key(|at| self.order_of(at));
+        }
+        points
+    }
+
+    /// The first place at which the run stands still, and the error there, if any.
+    pub fn sticking_point(&self) -> Option<(Heading, Option<String>)> {
+        let at = self.sticking_points().into_iter().next()?;
+        let halt = self.state.halts.first().map(|halt| halt.error.clone());
+        let failure = self.state.nodes.get(&at).filter(|node| node.is_failure());
+        Some((self.heading(&at)?, halt.or_else(|| Some(failure?.summary.clone()))))
+    }
+
+    pub fn heading(&self, at: &Address) -> Option<Heading> {
+        self.locate(at).map(|place| self.heading_of(&place))
+    }
+
+    pub(crate) fn heading_of(&self, place: &Place) -> Heading {
+        let top = place.lineage().last().unwrap_or(place);
+        let values = self.values(place);
+        let mut description = one_line(&place.step.description.preview(&values), DESCRIPTION_BYTES);
+        if let Some(Ok(Value::String(item))) = place.item.and_then(|_| values.item())
+            && !description.contains(&item)
+        {
+            description = format!("{description}: {}", brief(&item));
+        }
+        Heading {
+            at: place.address.clone(),
+            number: (!top.list.is_finally).then_some(top.index + 1),
+            total: self.pipeline.steps.len(),
+            description,
+        }
+    }
+
+    /// A key that sorts addresses as the file has them.
+    pub fn order_of(&self, at: &Address) -> Vec<(bool, usize, Option<usize>)> {
+        let Some(place) = self.locate(at) else { return Vec::new() };
+        let mut order: Vec<_> =
+            place.lineage().map(|p| (p.list.is_finally, p.index, p.item)).collect();
+        order.reverse();
+        order
+    }
+
+    pub fn item_count(&self, step: &Address) -> Option<ItemCount> {
+        let each = self.each(step)?;
+        let live = || each.live.iter().filter_map(|index| self.state.nodes.get(&step.item(*index)));
+        Some(ItemCount {
+            finished: each
+                .begun
+                .saturating_sub(live().filter(|node| node.outcome.is_none()).count()),
+            failed: live().filter(|node| node.has_failed()).count(),
+            total: each.items.count,
+        })
+    }
+
+    /// The loops in a step, itself included, that are unfinished or have failed items.
+    pub fn loops_of_note(&self, step: &Address) -> Vec<(Address, ItemCount)> {
+        let nodes = self.state.nodes.get_key_value(step).into_iter().chain(self.state.inside(step));
+        let loops = nodes.filter(|(_, node)| node.each.is_some());
+        let counted = loops.filter_map(|(at, _)| Some((at.clone(), self.item_count(at)?)));
+        counted.filter(|(_, count)| count.failed > 0 || count.finished < count.total).collect()
+    }
+
+    /// The steps that failed or did not finish, each with the files that it has left changed.
+    pub fn leftovers(&self) -> Vec<(&'a Address, Vec<String>)> {
+        let mut steps: Vec<(&Address, _)> = Vec::new();
+        for (at, memory) in self.state.memories.iter().filter(|(at, _)| !at.is_root()) {
+            let is_done = self.state.nodes.get(at).is_some_and(StepState::is_completed);
+            let is_named = steps.last().is_some_and(|(group, _)| group.is_above(at));
+            let is_counted =
+                memory.since.is_some() || self.step(at).is_some_and(|step| !step.body.is_group());
+            if !memory.changes.is_empty() && !is_done && !is_named && is_counted {
+                steps.push((at, memory.changes.paths()));
+            }
+        }
+        steps
+    }
+
+    /// The steps whose results are from before the code changed from outside.
+    pub fn stale_steps(&self) -> Vec<&'a Address> {
+        let stale = self.state.nodes.iter().filter(|(at, node)| {
+            node.is_stale
+                && at.item_index().is_none()
+                && (node.each.is_some() || !self.state.has_nodes_inside(at))
+        });
+        let mut steps: Vec<_> = stale.map(|(at, _)| at).collect();
+        steps.sort_by_cached_key(|at| self.order_of(at));
+        steps
+    }
+
+    pub fn is_over(&self) -> Error {
+        Error::RunIsOver { run: self.state.start.run.clone(), ending: self.state.status().word() }
+    }
+}

@@ -1,0 +1,72 @@
+//! What a step's commands are given: variables, a folder and standard input.
+
+use super::values::Values;
+use crate::engine::record::output::LOST;
+use crate::engine::{Blob, View};
+use crate::expr::to_text;
+use crate::limits;
+
+impl View<'_> {
+    /// What every process of the run gets.
+    pub(crate) fn run_variables(&self) -> Vec<(String, String)> {
+        vec![
+            ("PIPELINE_RUN".into(), self.state.start.run.clone()),
+            ("PIPELINE_SCRATCH".into(), self.store.scratch()),
+        ]
+    }
+}
+
+impl Values<'_> {
+    pub fn environment(&self) -> Result<Vec<(String, String)>, String> {
+        let mut env = self.view.run_variables();
+        for param in &self.place.list.file.params {
+            env.push((param.variable(), self.argument(param).map_err(|why| why.to_string())?));
+        }
+        if let Some(item) = self.item() {
+            env.push(("ITEM".into(), to_text(item?)));
+        }
+        for (name, template) in &self.place.step.modifiers.env {
+            env.push((
+                name.clone(),
+                self.text(template).map_err(|why| format!("env.{name}: {why}"))?,
+            ));
+        }
+        match env
+            .iter()
+            .find(|(_, value)| value.len() > limits::VARIABLE_BYTES || value.contains('\0'))
+        {
+            Some((name, _)) => Err(format!(
+                "${name} has a NUL byte or is past the limit of {} bytes; pass it on stdin with `input`",
+                limits::VARIABLE_BYTES
+            )),
+            None => Ok(env),
+        }
+    }
+
+    /// The nearest `cwd`, with the values of the step that states it.
+    pub fn folder(&self) -> Result<Option<String>, String> {
+        let stated = self
+            .place
+            .lineage()
+            .find_map(|level| Some((level, level.step.modifiers.cwd.as_ref()?)));
+        let Some((level, cwd)) = stated.filter(|(level, _)| !level.is_loop()) else {
+            return Ok(None);
+        };
+        match self.view.values(level).text(cwd) {
+            Ok(folder) if folder.trim().is_empty() => Err("cwd: it is empty".into()),
+            Ok(folder) => Ok(Some(folder)),
+            Err(why) => Err(format!("cwd: {why}")),
+        }
+    }
+
+    pub fn inputs(&self) -> Result<Vec<Blob>, String> {
+        let blobs = self.place.step.modifiers.inputs.iter().map(|name| match self.output(name) {
+            Ok(output) if output.blob.is_lost(self.view.store) => {
+                Err(format!("input: the output of `{name}` {LOST}"))
+            }
+            Ok(output) => Ok(output.blob.clone()),
+            Err(why) => Err(format!("input: {why}")),
+        });
+        blobs.collect()
+    }
+}

@@ -1,0 +1,122 @@
+//! `foreach`: where items come from, and how their outputs are gathered.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use super::group::completed_output;
+use super::place::{Guard, Place};
+use crate::definition::{Item, Items};
+use crate::engine::record::item_list::{ItemList, Lines};
+use crate::engine::record::output::Form;
+use crate::engine::record::step_state::Each;
+use crate::engine::work::{guard, outcome, ticket};
+use crate::engine::{Address, Blob, Engine, Event, Origin, Output, View, Work};
+use crate::error::Result;
+use crate::expr::Failure;
+
+const ARCHIVE_ITEMS: usize = 64;
+
+pub enum Found {
+    Items(Lines),
+    Reported(ItemList),
+    /// The step that was to give them has no output.
+    Nothing(String),
+    AskTheAgent,
+}
+
+pub fn find<'a>(view: View<'a>, place: &'a Place<'a>, source: &Items) -> Result<Found, String> {
+    let values = view.guard_values(place);
+    Ok(match source {
+        Items::List(items) => {
+            let items = items.iter().map(|item| match item {
+                Item::Text(text) => {
+                    values.text(text).map(Value::from).map_err(|why| why.to_string())
+                }
+                Item::Data(data) => Ok(data.clone()),
+            });
+            Found::Items(Lines::of(&items.collect::<Result<Vec<_>, _>>()?)?)
+        }
+        Items::Expression(expression) => match expression.evaluate(&values) {
+            Ok(Value::Array(items)) => Found::Items(Lines::of(&items)?),
+            Ok(Value::String(text)) => Found::Items(Lines::printed(&text)?),
+            Ok(_) => return Err(format!("`{}` is not a list", expression.source)),
+            Err(Failure::NoValue(why)) => Found::Nothing(why),
+            Err(why) => return Err(why.to_string()),
+        },
+        Items::Step(name) => match values.output(name) {
+            Err(why) => Found::Nothing(why),
+            Ok(Output { items: Some(items), .. }) => Found::Reported(items.clone()),
+            Ok(Output { blob: Blob::Lost, form: Form::Prose, .. }) => Found::AskTheAgent,
+            Ok(Output { blob, form, .. }) => {
+                let refuse = |why: &str| format!("the output of `{name}` {why}");
+                let bytes = blob.bytes(view.store).map_err(|why| refuse(&why))?;
+                let text = str::from_utf8(&bytes).map_err(|_| refuse("is not UTF-8 text"))?;
+                match form {
+                    Form::Stdout => Found::Items(Lines::printed(text)?),
+                    Form::Prose | Form::Json => {
+                        Lines::of_array(text)?.map_or(Found::AskTheAgent, Found::Items)
+                    }
+                }
+            }
+        },
+    })
+}
+
+pub fn list<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, source: &Items) -> Result<()> {
+    match find(engine.view(), place, source) {
+        Ok(Found::Items(lines)) => accept(engine, place, lines.keep(engine.store)?),
+        Ok(Found::Reported(items)) => accept(engine, place, items),
+        Ok(Found::Nothing(why)) => {
+            guard::skip_empty_loop(engine, place, &format!("No items: {why}"))
+        }
+        Ok(Found::AskTheAgent) => {
+            ticket::give_to_agent(engine, place, Work::Items, Guard::default())
+        }
+        Err(why) => {
+            outcome::fault(engine, place, Origin::Definition, &format!("foreach: {why}"), None)
+        }
+    }
+    Ok(())
+}
+
+pub fn accept(engine: &mut Engine, place: &Place, items: ItemList) {
+    if items.count == 0 {
+        return guard::skip_empty_loop(engine, place, "No items");
+    }
+    engine.emit(Event::Listed { at: place.address.clone(), items });
+}
+
+/// Moves the outputs of finished items out of the state, once there are enough of them.
+pub(super) fn archive(engine: &mut Engine, at: &Address) -> Result<()> {
+    let Some(each) = engine.view().each(at).filter(|each| each.outputs.len() >= ARCHIVE_ITEMS)
+    else {
+        return Ok(());
+    };
+    let outputs =
+        engine.store.write(&mut |file| Ok(serde_json::to_writer(file, &each.outputs)?))?;
+    engine.emit(Event::Archived { at: at.clone(), outputs });
+    Ok(())
+}
+
+/// An array in item order, with null for an item that failed or was never done.
+pub(super) fn gather(engine: &Engine, at: &Address, each: &Each) -> Result<Output> {
+    let mut archived = Vec::<(usize, Option<Output>)>::new();
+    for archive in &each.archives {
+        let bytes = archive.bytes(engine.store).unwrap_or_default();
+        let Ok(mut outputs) = serde_json::from_slice(&bytes) else {
+            return Ok(Output { blob: Blob::Lost, form: Form::Json, items: None });
+        };
+        archived.append(&mut outputs);
+    }
+    let folded =
+        archived.iter().chain(&each.outputs).map(|(index, output)| (*index, output.as_ref()));
+    let live = each.live.iter().map(|index| (*index, completed_output(engine, &at.item(*index))));
+    let mut parts = vec![(None, None); each.items.count];
+    for (index, output) in folded.chain(live) {
+        if let Some(part) = parts.get_mut(index) {
+            part.1 = output;
+        }
+    }
+    Output::gather(engine.store, &parts)
+}

@@ -1,0 +1,69 @@
+//! Check: `changes` and `protect`, then `verify`, then `until`. `output` was held as the result came in.
+
+use std::rc::Rc;
+
+use super::{Turn, command, limits, outcome, watch};
+use crate::engine::record::step_state::Stage;
+use crate::engine::walk::hold;
+use crate::engine::walk::place::Place;
+use crate::engine::{Engine, HaltCause, Origin, Work};
+use crate::error::Result;
+
+pub const UNTIL_IS_NOT_MET: &str = "until is not met";
+
+pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
+    if place.is_loop() {
+        return Ok(Turn::Pass);
+    }
+    let stage = engine.state.nodes.get(&place.address).map(|node| node.stage);
+    if stage == Some(Stage::Produced) {
+        if let turn @ (Turn::Again | Turn::Yield(_)) = hold_to_limits(engine, place) {
+            return Ok(turn);
+        }
+        if place.step.modifiers.verify.is_some() {
+            return Ok(match hold(engine, place) {
+                Some(flow) => Turn::Yield(flow),
+                None => command::start(engine, place, Work::Verify),
+            });
+        }
+    }
+    let Some(until) = &place.step.modifiers.until else { return Ok(Turn::Pass) };
+    let values = engine.view().values(place);
+    match until.holds(&values) {
+        Ok(true) => return Ok(Turn::Pass),
+        Ok(false) => {
+            let detail = Vec::from_iter(until.explain(&values).take(8)).join("\n");
+            let detail = Some(detail).filter(|detail| !detail.is_empty());
+            let error = format!("{UNTIL_IS_NOT_MET}: {}", until.source);
+            outcome::fault(engine, place, Origin::Check, &error, detail);
+        }
+        Err(why) => {
+            outcome::fault(engine, place, Origin::Definition, &format!("until: {why}"), None)
+        }
+    }
+    Ok(Turn::Again)
+}
+
+/// A group's limits hold for each step in it, so that none of them passes on a breach.
+fn hold_to_limits<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Turn {
+    if !place.lineage().any(Place::has_limits) {
+        return Turn::Pass;
+    }
+    if !watch::look(engine) {
+        if let Some(flow) = hold(engine, place) {
+            return Turn::Yield(flow);
+        }
+        outcome::halt(engine, &place.address, HaltCause::Interruption, &engine.watch.why_blind());
+        return Turn::Again;
+    }
+    match limits::breach(engine.view(), place) {
+        Ok(None) => return Turn::Pass,
+        Ok(Some(breach)) => {
+            let error = breach.describe();
+            let detail = outcome::overflow(engine, &error);
+            outcome::fault(engine, place, Origin::Check, &error, detail);
+        }
+        Err(why) => outcome::fault(engine, place, Origin::Definition, &why, None),
+    }
+    Turn::Again
+}

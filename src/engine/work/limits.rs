@@ -1,0 +1,165 @@
+//! `changes` and `protect`: which files a step may change, and which it has changed against them.
+
+use serde_json::Value;
+
+use crate::engine::view::values::Values;
+use crate::engine::walk::place::Place;
+use crate::engine::{Address, FileChange, Head, Memory, View};
+use crate::expr::{Part, Pattern, Patterns, Root, Template, to_text};
+use crate::limits;
+use crate::text::listed;
+
+/// One step's own limits, with their values filled in.
+pub struct Limits {
+    changes: Option<Patterns>,
+    protect: Patterns,
+}
+
+/// What an unfinished step has done against its limits.
+pub struct Breach {
+    /// The step or group whose limits they are.
+    pub of: Address,
+    pub protected: Vec<String>,
+    pub not_allowed: Vec<String>,
+    pub moved_from: Option<Head>,
+}
+
+/// A param gives patterns; any other value gives paths. A list, or text of several lines, gives several.
+pub fn expand(templates: &[Template], values: &Values) -> Result<Vec<Pattern>, String> {
+    let mut patterns = Vec::new();
+    for template in templates {
+        let mut texts = vec![String::new()];
+        for (index, part) in template.parts.iter().enumerate() {
+            let endings = match part {
+                Part::Text(text) if template.parts.len() == 1 => {
+                    text.lines().map(String::from).collect()
+                }
+                Part::Text(text) => vec![text.trim_end_matches('\n').to_owned()],
+                Part::Value(expression) => {
+                    let is_param =
+                        expression.paths().iter().all(|path| matches!(path.root, Root::Param(_)));
+                    let is_item = expression.as_path().is_some_and(|path| path.root == Root::Item);
+                    let words = match expression.evaluate(values).map_err(|why| why.to_string())? {
+                        Value::Null => return Err(format!("`{}` is null", expression.source)),
+                        Value::Array(list) => list.into_iter().map(to_text).collect(),
+                        // A file's name may hold a line break.
+                        Value::String(name) if is_item => vec![name],
+                        value => to_text(value).lines().map(String::from).collect::<Vec<_>>(),
+                    };
+                    let words = words.into_iter().filter(|word| !word.trim().is_empty());
+                    if !is_param && template.parts.len() == 1 {
+                        patterns.extend(words.map(Pattern::Path));
+                        Vec::new()
+                    } else {
+                        words
+                            .map(|word| if is_param { word } else { literal(&word, index == 0) })
+                            .collect()
+                    }
+                }
+            };
+            if texts.len() * endings.len() > limits::ITEMS {
+                return Err(format!("more patterns than the limit of {}", limits::ITEMS));
+            }
+            texts = texts
+                .iter()
+                .flat_map(|text| endings.iter().map(move |end| format!("{text}{end}")))
+                .collect();
+        }
+        patterns.extend(texts.into_iter().map(Pattern::Glob));
+    }
+    Ok(patterns)
+}
+
+/// A path as a part of a pattern.
+fn literal(path: &str, is_first: bool) -> String {
+    let (anchor, path) = if is_first { ("/", path.trim_start_matches("./")) } else { ("", path) };
+    let escaped =
+        path.chars().flat_map(|c| "\\*?[]".contains(c).then_some('\\').into_iter().chain([c]));
+    anchor.chars().chain(escaped).collect()
+}
+
+pub fn patterns(templates: &[Template], values: &Values) -> Result<Patterns, String> {
+    expand(templates, values).map(Patterns::new)
+}
+
+impl Limits {
+    pub fn of<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Self, String> {
+        if place.is_loop() {
+            return Ok(Self { changes: None, protect: Patterns::new([]) });
+        }
+        let (modifiers, values) = (&place.step.modifiers, view.values(place));
+        let changes = modifiers.changes.as_ref().map(|changes| patterns(changes, &values));
+        Ok(Self {
+            changes: changes.transpose().map_err(|why| format!("changes: {why}"))?,
+            protect: patterns(&modifiers.protect, &values)
+                .map_err(|why| format!("protect: {why}"))?,
+        })
+    }
+
+    /// Whether `changes` names this file.
+    pub fn names(&self, path: &str) -> bool {
+        self.changes.as_ref().is_some_and(|changes| changes.matches(path))
+    }
+
+    /// Whether `changes`, if there is one, lets the step change this file.
+    pub fn allows(&self, path: &str) -> bool {
+        self.changes.is_none() || self.names(path)
+    }
+
+    /// A file that the step made itself is never protected from it.
+    pub fn protects(&self, change: &FileChange, memory: Option<&Memory>) -> bool {
+        let is_own = memory.is_some_and(|memory| {
+            memory.changes.has_added(&change.path) || memory.earlier_changes.has_added(&change.path)
+        });
+        change.before.is_some() && !is_own && self.protect.matches(&change.path)
+    }
+}
+
+/// The breach of the innermost limits that hold here and are broken.
+pub fn breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Option<Breach>, String> {
+    let head = view.state.watched.latest.as_ref().map(|latest| latest.head());
+    for level in place.lineage().filter(|level| level.has_limits()) {
+        let Some(memory) = view.state.memory(&level.address) else { continue };
+        let limits = Limits::of(view, level)?;
+        let (protected, others): (Vec<_>, Vec<_>) =
+            memory.changes.iter().partition(|change| limits.protects(change, Some(memory)));
+        let not_allowed = others.into_iter().filter(|change| !limits.allows(&change.path));
+        let breach = Breach {
+            of: level.address.clone(),
+            protected: protected.into_iter().map(|change| change.path.clone()).collect(),
+            not_allowed: not_allowed.map(|change| change.path.clone()).collect(),
+            moved_from: memory.moved_from.clone().filter(|from| Some(from) != head.as_ref()),
+        };
+        if breach.paths().next().is_some() || breach.moved_from.is_some() {
+            return Ok(Some(breach));
+        }
+    }
+    Ok(None)
+}
+
+impl Breach {
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.protected.iter().chain(&self.not_allowed)
+    }
+
+    pub fn describe(&self) -> String {
+        let mut parts = Vec::new();
+        if !self.protected.is_empty() {
+            parts.push(format!("changed protected files: {}", listed(&self.protected, 700)));
+        }
+        if !self.not_allowed.is_empty() {
+            parts.push(format!(
+                "changed files that it may not change: {}",
+                listed(&self.not_allowed, 700)
+            ));
+        }
+        if let Some(from) = &self.moved_from {
+            parts.push(format!(
+                "moved HEAD, which must stay on {} at {}",
+                from.branch_name(),
+                from.short_commit()
+            ));
+        }
+        parts.join("; ")
+    }
+}

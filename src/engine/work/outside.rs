@@ -1,0 +1,77 @@
+//! Changes from outside: those made while the run was halted or waited for the user.
+
+use super::limits::Limits;
+use crate::engine::{Consent, Engine, Event, Notice};
+use crate::error::{Error, Result};
+
+pub fn admit_at_answer(engine: &mut Engine, consent: Consent) -> Result<()> {
+    admit(engine, consent, false)
+}
+
+pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
+    if engine.watch.has_edited_limits() && !consent.exec {
+        return Err(Error::LimitsEdited);
+    }
+    admit(engine, consent, true)?;
+    // Work that was left open may have made them, so they count as its own.
+    let (at, paths) = (engine.state.tickets.values().next(), engine.watch.changed_at_work());
+    if let Some(open) = at.filter(|_| !paths.is_empty()) {
+        engine.tell(Notice::Changed { at: open.at.clone(), paths: paths.into() });
+    }
+    if consent.accepts_changes {
+        engine.emit(Event::Accepted);
+    }
+    Ok(())
+}
+
+fn admit(engine: &mut Engine, consent: Consent, is_resume: bool) -> Result<()> {
+    if consent.accepts_changes && !consent.exec {
+        return Err(Error::AcceptNeedsExec);
+    }
+    let watched = &engine.state.watched;
+    // A step may check out a branch as its work, but not across a resume.
+    let left_behind =
+        engine.watch.left_behind().filter(|_| is_resume || !engine.watch.had_work_open());
+    if let (Some(home), Some(now), false) = (left_behind, &watched.latest, consent.accepts_changes)
+    {
+        return Err(Error::OtherBranch { home: home.branch_name(), now: now.head().branch_name() });
+    }
+    if left_behind.is_none() && watched.outside.is_empty() {
+        return Ok(());
+    }
+    if !consent.accepts_changes && !engine.grant.is_alone() {
+        hold_to_limits(engine, consent, is_resume)?;
+    }
+    let (code, strays): (Vec<_>, Vec<_>) =
+        watched.outside.iter().partition(|change| watched.is_code(change));
+    let [code, strays] = [code, strays]
+        .map(|changes| Vec::from_iter(changes.iter().map(|change| change.path.clone())));
+    if !watched.outside.is_empty() {
+        engine.tell(Notice::Outside { code, strays });
+    }
+    engine.emit(Event::Admitted);
+    Ok(())
+}
+
+/// These changes are not the step's. But in a conversation its agent could have made them, so the user must see them.
+fn hold_to_limits(engine: &Engine, consent: Consent, is_resume: bool) -> Result<()> {
+    let (view, outside) = (engine.view(), &engine.state.watched.outside);
+    for (at, memory) in view.state.memories.iter().filter(|(_, memory)| memory.since.is_some()) {
+        let node = view.state.nodes.get(at);
+        let goes_on =
+            node.is_none_or(|node| node.outcome.is_none() || (is_resume && node.is_failure()));
+        let Some(place) = view.locate(at).filter(|_| goes_on) else { continue };
+        let Ok(limits) = Limits::of(view, &place) else { continue };
+        let protected = outside.iter().filter(|change| limits.protects(change, Some(memory)));
+        let paths: Vec<_> = protected.map(|change| change.path.clone()).collect();
+        if !paths.is_empty() {
+            return Err(Error::ProtectedChanged { step: at.to_string(), paths });
+        }
+        let not_allowed = outside.iter().filter(|change| !limits.allows(&change.path));
+        let paths: Vec<_> = not_allowed.map(|change| change.path.clone()).collect();
+        if !paths.is_empty() && !consent.exec {
+            return Err(Error::LimitedChanged { step: at.to_string(), paths });
+        }
+    }
+    Ok(())
+}

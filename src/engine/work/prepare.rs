@@ -1,0 +1,88 @@
+//! Prepare: the snapshot that the step is judged against, and `cache`.
+
+use std::rc::Rc;
+
+use super::{Turn, limits, outcome, watch};
+use crate::engine::walk::hold;
+use crate::engine::walk::place::Place;
+use crate::engine::{Engine, Event, HaltCause, Notice, Origin, Reusable};
+use crate::error::Result;
+
+pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
+    let has_snapshot =
+        engine.state.memory(&place.address).is_some_and(|memory| memory.since.is_some());
+    let needs_snapshot = place.counts_changes() && !has_snapshot;
+    let may_reuse = may_reuse(engine, place);
+    if !(needs_snapshot || may_reuse) || hold(engine, place).is_some() {
+        return Ok(Turn::Pass);
+    }
+    let sees_files = watch::look(engine) && engine.state.watched.has_files();
+    if needs_snapshot {
+        if !sees_files && (place.has_limits() || place.step.modifiers.undo) {
+            outcome::halt(
+                engine,
+                &place.address,
+                HaltCause::Interruption,
+                &engine.watch.why_blind(),
+            );
+            return Ok(Turn::Again);
+        }
+        if let Err(why) = limits::Limits::of(engine.view(), place) {
+            outcome::fault(engine, place, Origin::Definition, &why, None);
+            return Ok(Turn::Again);
+        }
+        if sees_files {
+            keep_bytes(engine, place)?;
+            engine.emit(Event::Prepared(place.address.clone()));
+        }
+    }
+    if may_reuse && sees_files { reuse(engine, place) } else { Ok(Turn::Pass) }
+}
+
+fn keep_bytes<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<()> {
+    let (Some(files), Some(now)) = (engine.watch.files(), &engine.state.watched.latest) else {
+        return Ok(());
+    };
+    match limits::Limits::of(engine.view(), place) {
+        Ok(limits) if place.step.modifiers.undo && !place.is_loop() => {
+            files.keep_bytes(now, &|path| limits.allows(path))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Only the task as it is written can be reused: not a further attempt, nor one with the user's words.
+fn may_reuse(engine: &Engine, place: &Place) -> bool {
+    let state = &*engine.state;
+    let is_first_try = |place: &Place| {
+        state
+            .nodes
+            .get(&place.address)
+            .is_none_or(|node| node.feedback.is_none() && node.revision.is_none())
+            && state.memory(&place.address).is_none_or(|memory| memory.note.is_none())
+    };
+    !place.step.modifiers.cache.is_empty()
+        && !place.is_loop()
+        && state.nodes.get(&place.address).is_some_and(|node| node.cache_key.is_none())
+        && place.lineage().all(is_first_try)
+}
+
+fn reuse<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
+    let (Some(files), Some(now)) = (engine.watch.files(), &engine.state.watched.latest) else {
+        return Ok(Turn::Pass);
+    };
+    let view = engine.view();
+    let Ok(patterns) = limits::patterns(&place.step.modifiers.cache, &view.values(place)) else {
+        return Ok(Turn::Pass);
+    };
+    let Some(fingerprint) = files.fingerprint(now, &patterns)? else { return Ok(Turn::Pass) };
+    let Some(task) = view.digest_of_task(place) else { return Ok(Turn::Pass) };
+    let (at, key) = (place.address.clone(), format!("{task:016x}-{fingerprint}"));
+    let earlier = if engine.state.settings.is_fresh { None } else { engine.store.recall(&key) };
+    engine.emit(Event::Keyed { at: at.clone(), key });
+    let Some(Reusable { run, summary, output }) = earlier else { return Ok(Turn::Pass) };
+    outcome::produce(engine, place, &summary, output);
+    engine.emit(Event::Reused { at: at.clone(), run: run.clone() });
+    engine.tell(Notice::Reused { at, run });
+    Ok(Turn::Again)
+}

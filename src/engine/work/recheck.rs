@@ -1,0 +1,94 @@
+//! `recheck`: a check that has passed runs again if the code that goes out is not the code that it saw.
+
+use std::rc::Rc;
+
+use super::{Turn, command, outcome, watch};
+use crate::engine::walk::Flow;
+use crate::engine::walk::place::Place;
+use crate::engine::{Engine, Event, HaltCause, Notice, Ticket, View, Work};
+
+/// The finished steps with `recheck: true`, in order.
+pub fn finished<'a>(view: View<'a>) -> impl Iterator<Item = Rc<Place<'a>>> + use<'a> {
+    let paths = view.pipeline.rechecks().iter();
+    let passed = paths.filter(move |path| {
+        view.state.nodes.get(path.as_str()).is_some_and(|node| node.is_completed())
+    });
+    passed
+        .filter_map(move |path| view.locate(&path.as_str().into()))
+        .filter(|place| !place.is_cleanup())
+}
+
+/// Starts the first recheck that is due. None if they all hold for the code as it is.
+pub fn run_due(engine: &mut Engine) -> Option<Flow> {
+    let first = finished(engine.view()).next()?.address.clone();
+    if engine.state.cancelled {
+        return None;
+    }
+    if !engine.walk.may_open()
+        || engine.state.tickets.values().any(|ticket| ticket.work == Work::Recheck)
+    {
+        return Some(Flow::Waiting);
+    }
+    if !watch::look(engine) {
+        outcome::halt(engine, &first, HaltCause::Recheck, &engine.watch.why_blind());
+        return Some(Flow::Frozen);
+    }
+    let (state, code) = (&*engine.state, engine.state.watched.code);
+    let mut addresses = finished(engine.view()).map(|place| place.address.clone());
+    let due =
+        addresses.find(|at| state.nodes.get(at).is_some_and(|node| node.checked != Some(code)))?;
+    drop(addresses);
+    let place = engine.locate(&due)?;
+    let turn = command::start(engine, &place, Work::Recheck);
+    if engine.state.has_ticket(&due) {
+        engine.tell(Notice::Rechecking { at: due });
+    }
+    Some(if let Turn::Yield(flow) = turn { flow } else { Flow::Waiting })
+}
+
+pub fn before_a_command(engine: &mut Engine) -> Option<Flow> {
+    if !engine.state.watched.is_recheck_due {
+        return None;
+    }
+    let flow = run_due(engine);
+    if flow.is_none() {
+        engine.emit(Event::Rechecked);
+    }
+    flow
+}
+
+pub fn before_the_end(engine: &mut Engine) -> Option<Flow> {
+    let is_cleaning_up = engine
+        .pipeline
+        .finally
+        .iter()
+        .any(|step| engine.state.nodes.contains_key(step.name.as_str()));
+    if is_cleaning_up || !engine.state.halts.is_empty() { None } else { run_due(engine) }
+}
+
+/// A check saw the code as it left it, unless other work changed that while it ran.
+pub fn note_pass(engine: &mut Engine, ticket: &Ticket) {
+    if watch::look(engine) && engine.state.watched.has_files() {
+        let code = if engine.watch.was_alone_since(ticket.code) {
+            engine.state.watched.code
+        } else {
+            ticket.code
+        };
+        engine.emit(Event::Checked { at: ticket.at.clone(), code, is_waived: false });
+    }
+}
+
+pub fn finish(engine: &mut Engine, ticket: &Ticket, failure: Option<(String, Option<String>)>) {
+    let at = ticket.at.clone();
+    match failure {
+        None => {
+            note_pass(engine, ticket);
+            engine.tell(Notice::Done { at, summary: "Still passes".into() });
+        }
+        Some((error, detail)) => {
+            let error = format!("it passed before, and fails on the code as it is now: {error}");
+            outcome::halt(engine, &at, HaltCause::Recheck, &error);
+            engine.tell(Notice::Failed { at, error, detail, continues: false });
+        }
+    }
+}

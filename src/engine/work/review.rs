@@ -1,0 +1,25 @@
+//! Review: the user is shown the result and the changes, and says Yes or what to change.
+
+use std::rc::Rc;
+
+use super::{Turn, question, ticket};
+use crate::engine::walk::hold;
+use crate::engine::walk::place::Place;
+use crate::engine::{Engine, Ticket, Work};
+use crate::error::Result;
+
+pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
+    if !place.needs_review(engine.state) {
+        return Ok(Turn::Pass);
+    }
+    if let Some(flow) = hold(engine, place) {
+        return Ok(Turn::Yield(flow));
+    }
+    let question = Some(question::pose(engine, place, Work::Review).into());
+    ticket::open(
+        engine,
+        place,
+        Ticket { asks: true, question, ..Ticket::new(place.address.clone(), Work::Review) },
+    );
+    Ok(Turn::Again)
+}
