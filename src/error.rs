@@ -23,9 +23,7 @@ pub enum Error {
         message: String,
     },
     OtherRepository,
-    SnapshotLost {
-        folder: PathBuf,
-    },
+    SnapshotLost,
 
     PipelineNotFound {
         name: String,
@@ -160,7 +158,12 @@ pub enum Error {
     NoCheckout {
         why: String,
     },
-    LimitsEdited,
+    EvadesLimits {
+        how: &'static str,
+    },
+    SkipsBreach {
+        breach: String,
+    },
     AcceptNeedsExec,
     NothingToUndo,
     NoSnapshots {
@@ -204,9 +207,8 @@ impl fmt::Display for Error {
             Self::OtherRepository => {
                 "A `.git` has been made or removed, so the project is in another repository than when this run began. Put that back, or start a new run.".into()
             }
-            Self::SnapshotLost { folder } => format!(
-                "A snapshot of the checkout is missing or damaged. Restore {} from a copy, or start a new run.",
-                one_line(&folder.to_string_lossy(), 500)
+            Self::SnapshotLost => format!(
+                "The run's snapshots are missing or damaged, as after `git clean -ffdx`. To go on from the files as they are, resume with {ACCEPT}."
             ),
             Self::NoPipelines { folder } => format!(
                 "No pipelines found in {}. Create one with: /pipeline add <description>",
@@ -385,7 +387,8 @@ impl fmt::Display for Error {
                 one_line(file, 500), brief(home), brief(now)
             ),
             Self::NoCheckout { why } => format!("The project's files cannot be seen: {}.", one_line(why, 400)),
-            Self::LimitsEdited => "The edit changes a step's `changes` or `protect`. If the user wants that, repeat this call with --exec as its first argument.".into(),
+            Self::EvadesLimits { how } => format!("{how} may get round a step's `changes` or `protect`. If the user wants it, repeat this call with --exec as its first argument."),
+            Self::SkipsBreach { breach } => format!("The step cannot be skipped, since it has {}. Put that back first.", one_line(breach, 1500)),
             Self::AcceptNeedsExec => "--accept-changes is the user's to give, so it needs --exec as the first argument.".into(),
             Self::NothingToUndo => "There are no changes to put back; `diff` shows what a run or a step has changed.".into(),
             Self::NoSnapshots { run } => format!("Run {run} has no snapshots of the files, so what it changed is not known. Use `git diff`."),

@@ -67,10 +67,6 @@ impl Archive {
         Self { folder, root }
     }
 
-    pub fn lost(&self) -> Error {
-        Error::SnapshotLost { folder: self.folder.clone() }
-    }
-
     pub fn cache(&self) -> Result<PathBuf> {
         let cache = self.folder.join("cache");
         for folder in [&self.folder, &cache] {
@@ -145,7 +141,7 @@ impl Archive {
     ) -> Result<Versions> {
         let Base::Commit { id, permissions } = base else { return Ok(Vec::new()) };
         if !is_id(id) {
-            return Err(self.lost());
+            return Err(Error::SnapshotLost);
         }
         let name = format!("cache/{id}");
         let cached = self.read(&name).unwrap_or_default();
@@ -234,7 +230,11 @@ impl Archive {
         let id = record_id(&bytes);
         let name = format!("records/{id}");
         if self.read(&name).as_ref() != Some(&bytes) {
-            self.write(&name, &bytes, true)?;
+            // A sync after the rename takes the name along on a file system with a journal.
+            // Elsewhere a power cut may lose the snapshot, and a run can go on from that.
+            self.write(&name, &bytes, false)?;
+            let path = self.folder.join(name);
+            fs::File::open(&path).and_then(|file| sync(&file)).doing("write", &path)?;
         }
         Ok(id)
     }
@@ -242,9 +242,9 @@ impl Archive {
     fn record<T: DeserializeOwned>(&self, id: &str) -> Result<T> {
         match self.read(&format!("records/{id}")) {
             Some(bytes) if record_id(&bytes) == id => {
-                serde_json::from_slice(&bytes).map_err(|_| self.lost())
+                serde_json::from_slice(&bytes).map_err(|_| Error::SnapshotLost)
             }
-            _ => Err(self.lost()),
+            _ => Err(Error::SnapshotLost),
         }
     }
 }

@@ -61,6 +61,31 @@ pub struct Edit<'a> {
     pub new: Option<&'a Entry>,
 }
 
+impl Edit<'_> {
+    /// The change to HEAD's version, if the file itself is as it was and is not that version.
+    pub fn only_committed(&self, root: &Root) -> Option<FileChange> {
+        let (empty, new) = (Entry::default(), self.new?);
+        let old = self.old.unwrap_or(&empty);
+        let (file, before, after) =
+            (old.file.as_ref(), old.committed.as_ref(), new.committed.as_ref());
+        // Git may have converted the user's own edit as it committed it.
+        let was_edited = !Version::alike(file, before) && old.with_lf.is_none();
+        if !Version::alike(file, new.file.as_ref())
+            || Version::alike(before, after)
+            || Version::alike(file, after)
+            || (was_edited && after.is_some())
+        {
+            return None;
+        }
+        Some(FileChange {
+            path: root.path(self.name),
+            before: before.map(Into::into),
+            after: after.map(Into::into),
+            is_tracked: true,
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Column {
     Staged,

@@ -32,8 +32,8 @@ pub use undo::Undone;
 use version::Version;
 pub use version::digest;
 
-use crate::engine::{FileChange, FileVersion, Snapshot};
-use crate::error::Result;
+use crate::engine::{FileChange, FileVersion, Keeps, Snapshot};
+use crate::error::{Error, Result};
 use crate::expr::Patterns;
 use crate::limits;
 use crate::sys::programs::find_program;
@@ -81,14 +81,9 @@ impl Checkout {
         self.taker().first(patience)
     }
 
-    /// The next snapshot, and what differs by the ignore rules of `previous`. With `keeps_rules`
-    /// it carries those rules on. Otherwise it takes today's, and what they uncover is no change.
-    pub fn next(
-        &self,
-        previous: &Snapshot,
-        keeps_rules: bool,
-    ) -> Result<(Snapshot, Vec<FileChange>)> {
-        self.taker().next(previous, keeps_rules)
+    /// The next snapshot, and what differs by the ignore rules of `previous`.
+    pub fn next(&self, previous: &Snapshot, keeps: Keeps) -> Result<(Snapshot, Vec<FileChange>)> {
+        self.taker().next(previous, keeps)
     }
 
     pub fn compare(&self, earlier: &Snapshot, later: &Snapshot) -> Result<Vec<FileChange>> {
@@ -99,6 +94,12 @@ impl Checkout {
         let is_moved = earlier.place != later.place;
         let edits = new.edits_since(&old);
         Ok(edits.filter_map(|edit| new.change(&edit, &self.root, is_moved)).collect())
+    }
+
+    /// What has been committed for files that look untouched in the checkout.
+    pub fn only_committed(&self, earlier: &Snapshot, later: &Snapshot) -> Result<Vec<FileChange>> {
+        let (old, new) = git::both(|| self.listing(earlier), || self.listing(later))?;
+        Ok(new.edits_since(&old).filter_map(|edit| edit.only_committed(&self.root)).collect())
     }
 
     /// From now on keeps the bytes of the private files that `may_change` accepts.
@@ -183,6 +184,11 @@ impl Checkout {
         Ok(paths)
     }
 
+    /// Where a patch applies.
+    pub fn top(&self) -> &Path {
+        self.repository.top()
+    }
+
     /// For a run that has ended: removes all that grows with the repository. Every call still works.
     pub fn compact(folder: &Path) -> Result<()> {
         Archive::compact(folder)
@@ -208,6 +214,6 @@ impl Checkout {
             let (before, after) = (parse(&change.before)?, parse(&change.after)?);
             Some(Change { path: &change.path, name: self.root.name(&change.path)?, before, after })
         };
-        changes.iter().map(|change| check(change).ok_or_else(|| self.archive.lost())).collect()
+        changes.iter().map(|change| check(change).ok_or(Error::SnapshotLost)).collect()
     }
 }

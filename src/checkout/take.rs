@@ -13,7 +13,7 @@ use super::scan::Scan;
 use super::stamps::{Stamp, Stamps};
 use super::version::Version;
 use super::walk::{Found, Rules, Walk};
-use crate::engine::{FileChange, Snapshot};
+use crate::engine::{FileChange, Keeps, Snapshot};
 use crate::error::{IoContext, Result};
 use crate::sys::stat::{Stat, permissions};
 
@@ -53,7 +53,8 @@ impl Taker<'_> {
         let found =
             Walk { top, watched: &listing, rules: &rules, is_frozen: false, deadline }.run();
         rules.inner.clone_from(&found.inner_rules);
-        for name in &found.new {
+        // What a filter such as git-crypt's puts in the checkout may be secret.
+        for name in found.new.iter().chain(&filtered) {
             listing.edit(name).is_private = true;
         }
         let scan = Scan { is_first: true, deadline, ..self.scan(&head, &stamps, &found) };
@@ -66,11 +67,7 @@ impl Taker<'_> {
         Ok((self.snapshot(head, Some(id))?, None))
     }
 
-    pub fn next(
-        &self,
-        previous: &Snapshot,
-        keeps_rules: bool,
-    ) -> Result<(Snapshot, Vec<FileChange>)> {
+    pub fn next(&self, previous: &Snapshot, keeps: Keeps) -> Result<(Snapshot, Vec<FileChange>)> {
         let Self { repository, archive, root } = *self;
         let Some(previous_id) = &previous.files else {
             return Ok((self.snapshot(repository.head()?, None)?, Vec::new()));
@@ -99,16 +96,18 @@ impl Taker<'_> {
             listing.set(Column::Committed, repository.committed(&head)?);
         }
 
+        self.hide_newly_filtered(listing, &settings)?;
+
         let mut rules = stored.rules.clone();
-        if !keeps_rules {
+        if !keeps.rules {
             rules =
                 Rules { inner: found.inner_rules.clone(), ..self.outer_rules(&head, &settings) };
         }
         let mut uncovered = Vec::new();
         if rules != stored.rules || listing.edits().any(|edit| is_missed(&edit, &found)) {
-            let again = self.walk(listing, &rules, keeps_rules);
+            let again = self.walk(listing, &rules, keeps.rules);
             uncovered = found.absorb(&again);
-            if !keeps_rules {
+            if !keeps.rules {
                 rules.inner = again.inner_rules;
             }
         }
@@ -116,7 +115,8 @@ impl Taker<'_> {
             if listing.around(name).any(was_closed) {
                 uncovered.push(name.clone());
             }
-            listing.edit(name);
+            let entry = listing.edit(name);
+            entry.is_private |= !keeps.new_files && !entry.is_tracked();
         }
         for name in &uncovered {
             listing.edit(name).is_private = true;
@@ -136,6 +136,20 @@ impl Taker<'_> {
         let id = archive.save(&stored, &rules)?;
         self.save_stamps(stamps, fresh, index_stat, &id)?;
         Ok((self.snapshot(head, Some(id))?, changes))
+    }
+
+    /// For the filtered files that come with a pull, or with another branch.
+    fn hide_newly_filtered(&self, listing: &mut Listing, settings: &Settings) -> Result<()> {
+        let added = listing.edits().filter(|edit| edit.old.is_none());
+        let added: Vec<_> = added.map(|edit| edit.name.to_owned()).collect();
+        if added.is_empty() {
+            return Ok(());
+        }
+        let filtered = self.repository.filtered(settings)?;
+        for name in added.iter().filter(|name| filtered.contains(*name)) {
+            listing.edit(name).is_private = true;
+        }
+        Ok(())
     }
 
     fn walk(&self, watched: &Listing, rules: &Rules, is_frozen: bool) -> Found {

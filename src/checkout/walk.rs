@@ -107,6 +107,14 @@ impl Walk<'_> {
             && let Ok(bytes) = fs::read(path.join(".gitignore"))
         {
             found.inner_rules.insert(folder.into(), to_text(&bytes));
+            // A tool's new cache, such as pytest's, brings a rule that must count at once.
+            if child("CACHEDIR.TAG").is_some()
+                && ignores_all(&bytes)
+                && !folder.is_empty()
+                && !self.watched.has_names_from(folder)
+            {
+                return;
+            }
         }
         let inner = if self.is_frozen { &self.rules.inner } else { &found.inner_rules };
         let layer = weaker.map(|weaker| Layer::new(folder, inner.get(folder), Some(weaker)));
@@ -135,6 +143,11 @@ impl Walk<'_> {
             }
         }
     }
+}
+
+fn ignores_all(rules: &[u8]) -> bool {
+    let lines = rules.split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii_end);
+    lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")).eq([b"*"])
 }
 
 /// A folder that cannot be read has none, so its files count as gone.

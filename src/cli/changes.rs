@@ -113,16 +113,18 @@ impl Call {
         }
         let (files, store) = (run.files(), run.view().store);
         let checkout = files.checkout()?;
-        let keep_patch = || {
-            store.write(&mut |file| {
-                checkout
-                    .patch(&own, file)
-                    .map(drop)
-                    .map_err(|why| io::Error::other(why.to_string()))
-            })
-        };
-        let patch = args.yes.then(keep_patch).transpose()?.map(|patch| store.path(&patch));
-        let mut undone = checkout.undo(&own, args.yes)?;
+        let (mut undone, mut patch) = (checkout.undo(&own, false)?, None);
+        if args.yes && !undone.restored.is_empty() {
+            // With a file that is left alone in it, the patch would not apply.
+            let mut restorable = own.clone();
+            restorable.retain(|change| undone.restored.binary_search(&change.path).is_ok());
+            let kept = store.write(&mut |file| match checkout.patch(&restorable, file) {
+                Ok(_) => Ok(()),
+                Err(why) => Err(io::Error::other(why.to_string())),
+            })?;
+            patch = Some(store.path(&kept));
+            undone = checkout.undo(&own, true)?;
+        }
         undone.left.extend(
             shared
                 .into_iter()
@@ -133,11 +135,11 @@ impl Call {
         let mut lines =
             vec![format!("[Undo] {verb}: {}", progress::files_or_none(&undone.restored))];
         lines.extend(progress::left_alone(&undone.left));
-        lines.extend(
-            patch
-                .as_ref()
-                .map(|path| format!("To have them again: git apply {}", shell_word(&cell(path)))),
-        );
+        if let Some(path) = &patch {
+            let [top, path] = [&*checkout.top().to_string_lossy(), path].map(cell);
+            let (top, path) = (shell_word(&top), shell_word(&path));
+            lines.push(format!("To have them again: git -C {top} apply {path}"));
+        }
         let left = undone.left.iter().map(|(path, reason)| LeftAlone { path, reason }).collect();
         let fields =
             UndoJson { run: run.id(), undone: args.yes, restored: &undone.restored, left, patch };

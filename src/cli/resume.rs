@@ -135,6 +135,7 @@ impl TakeUp<'_> {
         let changes =
             if is_edited { changes(driver.run.view(), &edit.pipeline) } else { Vec::new() };
         driver.take_over(Some(edit), |engine| {
+            engine.admit_resumption(&self.how, self.consent)?;
             engine.admit_changes(self.consent)?;
             let mut settings = self.settings.over(engine.view().state.settings.clone());
             if let Resumption::From(step) = &self.how {

@@ -268,6 +268,12 @@ impl Step {
         self.modifiers.verify.as_deref().or(self.command())
     }
 
+    /// Whether it or a step inside it has `changes` or `protect`.
+    pub fn holds_limits(&self) -> bool {
+        let (steps, finally) = self.body.children();
+        self.modifiers.limits_files() || steps.iter().chain(finally).any(Self::holds_limits)
+    }
+
     fn first_to_need_snapshots<'s>(&'s self, file: &'s Pipeline) -> Option<&'s str> {
         let modifiers = &self.modifiers;
         let has_key = modifiers.limits_files() || modifiers.undo || modifiers.recheck;

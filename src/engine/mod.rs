@@ -22,7 +22,7 @@ pub use record::ticket::{Code, Question, Route, Ticket, Work};
 pub use record::usage::Usage;
 pub use recover::{Rehearsal, Resumption};
 pub use request::{
-    AgentResult, Consent, Effects, Exit, Files, Grant, Job, JobResult, Reusable, Said, Task,
+    AgentResult, Consent, Effects, Exit, Files, Grant, Job, JobResult, Keeps, Reusable, Said, Task,
     UndoResult,
 };
 pub use view::{
@@ -125,6 +125,11 @@ impl<'a> Engine<'a> {
     /// Holds what has changed from outside against the rules. It comes before a resume.
     pub fn admit_changes(&mut self, consent: Consent) -> Result<()> {
         work::outside::admit_at_resume(self, consent)
+    }
+
+    /// Refuses a resume by which an agent could get round its limits unseen.
+    pub fn admit_resumption(&self, how: &Resumption, consent: Consent) -> Result<()> {
+        work::outside::admit_resumption(self, how, consent)
     }
 
     /// Takes back from `whole` the finished items on the way to a step, so that `--from` can name it.

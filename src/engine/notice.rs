@@ -73,4 +73,5 @@ pub enum Notice {
     },
     /// Why there are no snapshots.
     Unwatched(String),
+    SnapshotsLost,
 }

@@ -45,11 +45,21 @@ pub struct Consent {
 pub trait Files {
     /// With the reason, if only the branch and the commit can be watched.
     fn first(&self, is_needed: bool) -> Result<(Snapshot, Option<String>), String>;
-    fn next(&self, previous: &Snapshot, keeps_rules: bool) -> Result<(Snapshot, Vec<FileChange>)>;
+    fn next(&self, previous: &Snapshot, keeps: Keeps) -> Result<(Snapshot, Vec<FileChange>)>;
     fn compare(&self, earlier: &Snapshot, later: &Snapshot) -> Result<Vec<FileChange>>;
+    fn only_committed(&self, earlier: &Snapshot, later: &Snapshot) -> Result<Vec<FileChange>>;
     fn keep_bytes(&self, now: &Snapshot, may_change: &dyn Fn(&str) -> bool) -> Result<()>;
     fn is_clean(&self, now: &Snapshot) -> Result<bool>;
     fn fingerprint(&self, now: &Snapshot, patterns: &Patterns) -> Result<Option<String>>;
+}
+
+/// What a snapshot keeps.
+#[derive(Clone, Copy, Debug)]
+pub struct Keeps {
+    /// The ignore rules of the one before. Otherwise it takes today's, and what they uncover is no change.
+    pub rules: bool,
+    /// The bytes of new untracked files. Otherwise they are the user's own, and only fingerprinted.
+    pub new_files: bool,
 }
 
 /// A success that changed no file.

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use crate::checkout::Checkout;
-use crate::engine::{FileChange, Files, Snapshot};
+use crate::engine::{FileChange, Files, Keeps, Snapshot};
 use crate::error::{Error, Result};
 use crate::expr::Patterns;
 
@@ -34,12 +34,16 @@ impl Files for RunFiles {
         self.found()?.first(is_needed).map_err(|why| why.to_string())
     }
 
-    fn next(&self, previous: &Snapshot, keeps_rules: bool) -> Result<(Snapshot, Vec<FileChange>)> {
-        self.checkout()?.next(previous, keeps_rules)
+    fn next(&self, previous: &Snapshot, keeps: Keeps) -> Result<(Snapshot, Vec<FileChange>)> {
+        self.checkout()?.next(previous, keeps)
     }
 
     fn compare(&self, earlier: &Snapshot, later: &Snapshot) -> Result<Vec<FileChange>> {
         self.checkout()?.compare(earlier, later)
+    }
+
+    fn only_committed(&self, earlier: &Snapshot, later: &Snapshot) -> Result<Vec<FileChange>> {
+        self.checkout()?.only_committed(earlier, later)
     }
 
     fn keep_bytes(&self, now: &Snapshot, may_change: &dyn Fn(&str) -> bool) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Nothing hides a change, and looking for one starts nothing and writes nothing of the user's.
 
-use crate::support::{Project, checkout_of_child, child, leaving_alone, summary};
+use crate::support::{AFRESH, Project, checkout_of_child, child, leaving_alone, summary};
 
 #[test]
 fn no_way_of_changing_a_file_hides_it() {
@@ -80,7 +80,7 @@ fn inherited_variables_do_not_lead_to_another_repository() {
         let (first, _) = checkout.first(true).unwrap();
         assert_eq!(first.branch.as_deref(), Some("main"));
         std::fs::write(root.join("a"), "new\n").unwrap();
-        let (_, changes) = checkout.next(&first, false).unwrap();
+        let (_, changes) = checkout.next(&first, AFRESH).unwrap();
         assert!(changes[0].is_tracked);
         assert_eq!(checkout.patch(&changes, &mut Vec::new()).unwrap(), [""; 0]);
         assert_eq!(checkout.undo(&changes, true).unwrap().restored, ["a"]);

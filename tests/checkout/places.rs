@@ -5,7 +5,7 @@ use std::time::Duration;
 use pipeline_helper::checkout::Checkout;
 use pipeline_helper::error::Error;
 
-use crate::support::{Project, leaving_alone, summary};
+use crate::support::{AFRESH, Project, leaving_alone, summary};
 
 const LIBRARY: &str = "(mkdir ../lib; cd ../lib; init; echo lib > a; commit)";
 
@@ -31,7 +31,7 @@ fn without_files_the_branch_and_commit_are_still_watched() {
         assert_eq!((&first.files, reason.as_deref()), (&None, Some(why)));
         assert!(!project.folder().exists());
         project.sh("echo > new; git switch -qc other; commit");
-        let (next, changes) = checkout.next(&first, false).unwrap();
+        let (next, changes) = checkout.next(&first, AFRESH).unwrap();
         assert_eq!((next.branch.as_deref(), changes.len()), (Some("other"), 0));
         assert_eq!(next.commit.unwrap(), project.sh("git rev-parse HEAD").trim());
     }
@@ -68,7 +68,7 @@ fn a_snapshot_is_not_compared_with_another_repository_around_the_project() {
     project.root.push("app");
     let first = project.start().now;
     project.sh("init");
-    assert!(matches!(project.checkout().next(&first, false), Err(Error::OtherRepository)));
+    assert!(matches!(project.checkout().next(&first, AFRESH), Err(Error::OtherRepository)));
 }
 
 #[test]

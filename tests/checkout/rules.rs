@@ -41,6 +41,29 @@ fn a_new_rule_hides_no_new_file() {
 }
 
 #[test]
+fn a_tools_new_cache_is_no_change() {
+    let cache = |folder: &str, rules: &str| {
+        format!(
+            "mkdir -p {folder}; cd {folder}; printf '{rules}' > .gitignore; touch CACHEDIR.TAG x"
+        )
+    };
+    for keeps_rules in [false, true] {
+        let project = project();
+        let mut run = project.start();
+        for _ in 0..2 {
+            project.sh(&cache("d/.pytest_cache", r"# Made by a tool\n*\n"));
+            project.sh("echo more >> d/.pytest_cache/x");
+            assert_eq!(summary(&run.next(keeps_rules)), "");
+        }
+    }
+    let untagged = cache("new", "*") + "; rm CACHEDIR.TAG";
+    for script in [cache("d", "*"), cache(".", "*"), cache("new", r"*\n!y"), untagged] {
+        let project = project();
+        assert!(summary(&project.start().step(&script)).ends_with('x'), "{script}");
+    }
+}
+
+#[test]
 fn an_unfinished_step_keeps_its_rules() {
     for source in SOURCES {
         let project = project();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use pipeline_helper::checkout::{Checkout, digest};
 use pipeline_helper::error::Error;
 
-use crate::support::{Project, checkout_of_child, child, image, summary};
+use crate::support::{AFRESH, Project, checkout_of_child, child, image, summary};
 
 #[test]
 fn the_users_untracked_files_are_only_fingerprinted() {
@@ -51,9 +51,9 @@ fn a_large_file_is_watched_but_not_kept() {
     let checkout = project.checkout();
     let (first, _) = checkout.first(true).unwrap();
     checkout.keep_bytes(&first, &|_| true).unwrap();
-    assert_eq!(checkout.next(&first, false).unwrap().1, []);
+    assert_eq!(checkout.next(&first, AFRESH).unwrap().1, []);
     project.sh("echo more >> huge");
-    let (_, changes) = checkout.next(&first, false).unwrap();
+    let (_, changes) = checkout.next(&first, AFRESH).unwrap();
     let left = checkout.undo(&changes, true).unwrap().left;
     assert_eq!(left, [("huge".into(), "it is too large to keep, or cannot be read".into())]);
     assert!(project.stored_bytes() < 2000);
@@ -88,7 +88,7 @@ fn a_file_that_differs_from_gits_only_in_line_ends_is_not_copied() {
 }
 
 #[test]
-fn a_filtered_file_is_kept_as_it_is_even_if_its_size_is_gits() {
+fn a_filtered_file_is_only_fingerprinted_until_a_step_may_undo_it() {
     let project = Project::with(
         "echo 'a filter=rot' > .gitattributes; echo plain > a
          for way in clean smudge; do git config filter.rot.$way 'tr a-z n-za-m'; done",
@@ -96,9 +96,13 @@ fn a_filtered_file_is_kept_as_it_is_even_if_its_size_is_gits() {
     // What an index says of a file counts only if the index is the younger.
     project.sh("touch -t 209901010000 .git/index");
     let mut run = project.start();
+    run.step("echo 'pulled filter=rot' >> .gitattributes; echo plain too > pulled; commit");
+    assert!(!project.stores("plain"));
+    run.checkout.keep_bytes(&run.now, &|path| path == "a").unwrap();
     let changes = run.step("echo other > a");
     assert_eq!(run.undo(&changes), [""; 0]);
     assert_eq!(project.read("a"), "plain\n");
+    assert!(!project.stores("plain too"));
 }
 
 #[test]
@@ -129,7 +133,7 @@ fn damage_is_mended_or_named() {
     damage("blobs");
     assert_eq!(run.undo(&changes), ["a: its earlier bytes are not kept"]);
     damage("records");
-    assert!(matches!(run.checkout.next(&run.now, false), Err(Error::SnapshotLost { .. })));
+    assert!(matches!(run.checkout.next(&run.now, AFRESH), Err(Error::SnapshotLost)));
 }
 
 #[test]
@@ -138,7 +142,7 @@ fn a_kill_at_any_moment_leaves_whole_files_and_a_readable_snapshot() {
     if let Some((root, checkout)) = checkout_of_child() {
         let (first, changes): (_, Vec<_>) =
             serde_json::from_slice(&std::fs::read(notes(&root)).unwrap()).unwrap();
-        checkout.next(&first, false).unwrap();
+        checkout.next(&first, AFRESH).unwrap();
         checkout.undo(&changes, true).unwrap();
         return;
     }
@@ -169,7 +173,7 @@ fn a_kill_at_any_moment_leaves_whole_files_and_a_readable_snapshot() {
     }
     assert!(kills > 0);
     assert_eq!(image(&project.root), before);
-    assert_eq!(run.checkout.next(&first, false).unwrap().1, []);
+    assert_eq!(run.checkout.next(&first, AFRESH).unwrap().1, []);
 }
 
 #[test]

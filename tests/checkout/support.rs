@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use pipeline_helper::checkout::Checkout;
-use pipeline_helper::engine::{FileChange, Snapshot};
+use pipeline_helper::engine::{FileChange, Keeps, Snapshot};
 use tempfile::TempDir;
 
 /// Each file's mode and bytes, or where it points.
 pub type Image = BTreeMap<PathBuf, (u32, Vec<u8>)>;
 
 const FOLDER: &str = ".pipeline/runs/one/checkout";
+pub const AFRESH: Keeps = Keeps { rules: false, new_files: true };
 pub const LINK: u32 = 0o120_000;
 
 pub struct Project {
@@ -81,7 +82,8 @@ impl Run<'_> {
     }
 
     pub fn next(&mut self, keeps_rules: bool) -> Vec<FileChange> {
-        let (now, changes) = self.checkout.next(&self.now, keeps_rules).unwrap();
+        let (now, changes) =
+            self.checkout.next(&self.now, Keeps { rules: keeps_rules, ..AFRESH }).unwrap();
         assert_eq!(self.checkout.compare(&self.now, &now).unwrap(), changes);
         self.now = now;
         changes

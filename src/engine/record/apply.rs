@@ -45,6 +45,7 @@ impl State {
             Event::Undone(at) => self.change(&at, |node| node.is_undone = true),
             Event::Seen { snapshot, is_astray } => self.watched.see(snapshot, is_astray),
             Event::Unwatched => self.watched.is_given_up = true,
+            Event::Lost => self.watched.lose(),
             Event::Changed { by, changes } => self.watched.note(&by, &changes),
             Event::Admitted => {
                 if self.watched.admit() {
@@ -84,6 +85,7 @@ impl State {
             | Event::Undoing { .. }
             | Event::Moved { .. }
             | Event::Accepted
+            | Event::Doubted(_)
             | Event::Noted { .. } => {}
             Event::Verified(at) => self.change(&at, |node| node.stage = Stage::Verified),
             Event::Faulted { at, origin, error, detail } => self.change(&at, |node| {

@@ -113,6 +113,10 @@ pub enum Event {
     },
     /// There are no snapshots to be had.
     Unwatched,
+    /// The snapshots so far are gone, so any file may have changed.
+    Lost,
+    /// The step's changes so far were found after it was cut off, and may be the user's.
+    Doubted(Address),
     Changed {
         by: Author,
         changes: Vec<FileChange>,

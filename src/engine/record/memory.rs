@@ -48,6 +48,9 @@ struct Sum {
     /// Somebody else changed the file in between, so to put it back would undo their work too.
     #[serde(default, skip_serializing_if = "is_default")]
     is_shared: bool,
+    /// It may be the user's own, so it is put back only if they ask.
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_in_doubt: bool,
 }
 
 impl Changes {
@@ -67,6 +70,14 @@ impl Changes {
         self.0.get(path).is_some_and(|sum| sum.is_shared)
     }
 
+    pub fn is_surely_own(&self, path: &str) -> bool {
+        self.0.get(path).is_some_and(|sum| !sum.is_shared && !sum.is_in_doubt)
+    }
+
+    pub(crate) fn doubt(&mut self) {
+        self.0.values_mut().for_each(|sum| sum.is_in_doubt = true);
+    }
+
     pub fn has_added(&self, path: &str) -> bool {
         self.0.get(path).is_some_and(|sum| sum.change.before.is_none())
     }
@@ -83,7 +94,8 @@ impl Changes {
             sum.change.after.clone_from(&later.after);
             sum.change.is_tracked |= later.is_tracked;
         } else {
-            self.0.insert(later.path.clone(), Sum { change: later.clone(), is_shared: false });
+            let sum = Sum { change: later.clone(), is_shared: false, is_in_doubt: false };
+            self.0.insert(later.path.clone(), sum);
         }
     }
 
@@ -111,6 +123,10 @@ impl Memory {
         let mut all = self.earlier_changes.clone();
         all.add_all(&self.changes);
         all
+    }
+
+    pub(crate) fn has_left_a_trace(&self) -> bool {
+        !self.changes.is_empty() || self.moved_from.is_some()
     }
 
     /// From here on, the step is judged from the files as they are.

@@ -18,13 +18,18 @@ pub(super) fn apply(state: &mut State, event: &Event) {
         Event::Undoing { at, changes } => {
             edit(state, at, |memory| changes.iter().for_each(|change| memory.undone.add(change)));
         }
+        // What could not be put back still counts against the limits.
+        Event::Undone(at) if state.memory(at).is_some_and(Memory::has_left_a_trace) => {
+            edit_inside(state, at, |inner| inner.earlier_changes = Default::default());
+        }
         Event::Undone(at) => {
             edit(state, at, Memory::start_afresh);
             edit_inside(state, at, |inner| {
                 (inner.changes, inner.earlier_changes) = Default::default()
             });
         }
-        Event::Accepted => edit_inside(state, &Address::ROOT, Memory::start_afresh),
+        Event::Doubted(at) => edit(state, at, |memory| memory.changes.doubt()),
+        Event::Accepted | Event::Lost => edit_inside(state, &Address::ROOT, Memory::start_afresh),
         Event::Opened { ticket, .. } if ticket.question.is_some() => {
             edit(state, &ticket.at, |memory| memory.question.clone_from(&ticket.question));
         }

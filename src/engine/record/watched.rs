@@ -46,6 +46,11 @@ impl Watched {
         (self.latest, self.is_given_up) = (Some(snapshot), false);
     }
 
+    pub(crate) fn lose(&mut self) {
+        self.first.iter_mut().chain(&mut self.latest).for_each(|snapshot| snapshot.files = None);
+        self.code += 1;
+    }
+
     pub(crate) fn note(&mut self, author: &Author, changes: &[FileChange]) {
         for change in changes {
             match author {

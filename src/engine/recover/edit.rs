@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::resume::{Allowance, is_hidden, reopen};
-use crate::definition::{Arguments, Change, Modifiers, Outline, Pipeline};
+use crate::definition::{Arguments, Change, Modifiers, Outline, Pipeline, Step};
 use crate::engine::record::address::Moves;
 use crate::engine::record::step_state::Stage;
 use crate::engine::work::outcome;
@@ -18,8 +18,6 @@ struct Difference<'o> {
     /// Steps that gained or lost their `foreach`, and groups that became a piece of work.
     reshaped: HashSet<&'o str>,
     rechecked: HashSet<&'o str>,
-    /// A step's `changes` or `protect` is no longer as it was.
-    alters_limits: bool,
 }
 
 impl<'o> Difference<'o> {
@@ -30,7 +28,6 @@ impl<'o> Difference<'o> {
                 Change::Added(new) => difference.add_arrival(&new.path),
                 Change::Removed(old) => {
                     difference.moves.insert(old.path.clone(), None);
-                    difference.alters_limits |= old.step.modifiers.limits_files();
                 }
                 Change::Kept { old, new } => {
                     if old.path != new.path {
@@ -51,7 +48,6 @@ impl<'o> Difference<'o> {
 
     fn compare_checks(&mut self, old: &Modifiers, new: &Modifiers, path: &'o str) {
         let same_limits = (&old.changes, &old.protect) == (&new.changes, &new.protect);
-        self.alters_limits |= old.limits_files() && !same_limits;
         if !same_limits
             || (&old.verify, &old.until, &old.output) != (&new.verify, &new.until, &new.output)
         {
@@ -67,14 +63,15 @@ impl<'o> Difference<'o> {
 }
 
 pub fn take_edit(engine: &mut Engine, old: &Pipeline, plan: Blob, params: Arguments) {
+    // A step that is added or moved can get round a limit as well as an edit to the limit can.
+    if old.top_steps().any(Step::holds_limits) {
+        engine.watch.note_edited_limits();
+    }
     let (old, new) = (Outline::of(old), Outline::of(engine.pipeline));
     let difference = Difference::between(&old, &new);
     let in_doubt = groups_that_lose_their_cause(engine, &difference.moves);
     let moves = difference.moves.clone().into_iter().collect();
     engine.emit(Event::Edited { plan, params, moves });
-    if difference.alters_limits {
-        engine.watch.note_edited_limits();
-    }
     refresh_attempts(engine, &difference);
 
     for at in engine.state.nodes.keys().cloned().collect::<Vec<_>>() {

@@ -109,6 +109,9 @@ pub fn accept(engine: &mut Engine, number: u32, answer: &Answer, consent: Consen
     if !matches!(answer, Answer::Pause) {
         outside::admit_at_answer(engine, consent)?;
     }
+    if matches!(answer, Answer::Skip { .. }) && ticket.work == Work::Agent {
+        super::limits::refuse_breach(engine.view(), &place)?;
+    }
     // A Yes to what is no longer as it was shown opens nothing, and the question comes again.
     let is_void = matches!(answer, Answer::Go)
         && ticket.question.is_some()

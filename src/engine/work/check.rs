@@ -56,7 +56,7 @@ fn hold_to_limits<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Turn {
         outcome::halt(engine, &place.address, HaltCause::Interruption, &engine.watch.why_blind());
         return Turn::Again;
     }
-    match limits::breach(engine.view(), place) {
+    match limits::breach_with_commits(engine, place) {
         Ok(None) => return Turn::Pass,
         Ok(Some(breach)) => {
             let error = breach.describe();

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::engine::view::values::Values;
 use crate::engine::walk::place::Place;
-use crate::engine::{Address, FileChange, Head, Memory, View};
+use crate::engine::{Address, Engine, FileChange, Head, Memory, View};
+use crate::error::Error;
 use crate::expr::{Part, Pattern, Patterns, Root, Template, to_text};
 use crate::limits;
 use crate::text::listed;
@@ -21,6 +22,8 @@ pub struct Breach {
     pub of: Address,
     pub protected: Vec<String>,
     pub not_allowed: Vec<String>,
+    /// Changed in HEAD, though they look untouched in the checkout.
+    pub committed: Vec<String>,
     pub moved_from: Option<Head>,
 }
 
@@ -128,6 +131,7 @@ pub fn breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Option<Breach>
             of: level.address.clone(),
             protected: protected.into_iter().map(|change| change.path.clone()).collect(),
             not_allowed: not_allowed.map(|change| change.path.clone()).collect(),
+            committed: Vec::new(),
             moved_from: memory.moved_from.clone().filter(|from| Some(from) != head.as_ref()),
         };
         if breach.paths().next().is_some() || breach.moved_from.is_some() {
@@ -135,6 +139,41 @@ pub fn breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Option<Breach>
         }
     }
     Ok(None)
+}
+
+/// As `breach`, but a file that was committed and then put back in the checkout counts too.
+pub fn breach_with_commits(engine: &Engine, place: &Place) -> Result<Option<Breach>, String> {
+    let view = engine.view();
+    if let Some(breach) = breach(view, place)? {
+        return Ok(Some(breach));
+    }
+    let (Some(files), Some(now)) = (engine.watch.files(), &view.state.watched.latest) else {
+        return Ok(None);
+    };
+    for level in place.lineage().filter(|level| level.has_limits()) {
+        let memory = view.state.memory(&level.address);
+        let Some(since) = memory.and_then(|memory| memory.since.as_ref()) else { continue };
+        if since.commit == now.commit {
+            continue;
+        }
+        let limits = Limits::of(view, level)?;
+        let mut changes = files.only_committed(since, now).map_err(|why| why.to_string())?;
+        changes.retain(|change| limits.protects(change, memory) || !limits.allows(&change.path));
+        if !changes.is_empty() {
+            let (of, (protected, not_allowed)) = (level.address.clone(), Default::default());
+            let committed = changes.into_iter().map(|change| change.path).collect();
+            return Ok(Some(Breach { of, protected, not_allowed, committed, moved_from: None }));
+        }
+    }
+    Ok(None)
+}
+
+/// A skip must not leave a breach behind.
+pub fn refuse_breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<(), Error> {
+    match breach(view, place) {
+        Ok(Some(breach)) => Err(Error::SkipsBreach { breach: breach.describe() }),
+        Ok(None) | Err(_) => Ok(()),
+    }
 }
 
 impl Breach {
@@ -151,6 +190,12 @@ impl Breach {
             parts.push(format!(
                 "changed files that it may not change: {}",
                 listed(&self.not_allowed, 700)
+            ));
+        }
+        if !self.committed.is_empty() {
+            parts.push(format!(
+                "committed changes to files that must stay as they are, so revert those: {}",
+                listed(&self.committed, 700)
             ));
         }
         if let Some(from) = &self.moved_from {

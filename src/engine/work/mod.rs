@@ -5,6 +5,7 @@
 
 pub mod answer;
 mod approve;
+mod authors;
 mod check;
 pub mod command;
 pub mod delegate;

@@ -1,18 +1,35 @@
 //! Changes from outside: those made while the run was halted or waited for the user.
 
 use super::limits::Limits;
-use crate::engine::{Consent, Engine, Event, Notice};
+use super::watch;
+use crate::definition::Step;
+use crate::engine::{Consent, Engine, Event, Notice, Resumption};
 use crate::error::{Error, Result};
 
 pub fn admit_at_answer(engine: &mut Engine, consent: Consent) -> Result<()> {
     admit(engine, consent, false)
 }
 
+pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> Result<()> {
+    let view = engine.view();
+    // A skipped step is judged no more, whatever it has done or what is done next.
+    let has_open_limits = || {
+        let begun = view.state.memories.iter().filter(|(_, memory)| memory.since.is_some());
+        begun.filter_map(|(at, _)| view.locate(at)).any(|place| place.has_limits())
+    };
+    let how = match how {
+        _ if consent.exec => return Ok(()),
+        _ if engine.watch.has_edited_limits() => "An edit to the pipeline's file",
+        Resumption::From(_) if view.pipeline.top_steps().any(Step::holds_limits) => "--from",
+        Resumption::Skip if has_open_limits() => "--skip",
+        _ => return Ok(()),
+    };
+    Err(Error::EvadesLimits { how })
+}
+
 pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
-    if engine.watch.has_edited_limits() && !consent.exec {
-        return Err(Error::LimitsEdited);
-    }
     admit(engine, consent, true)?;
+    watch::doubt_open_work(engine);
     // Work that was left open may have made them, so they count as its own.
     let (at, paths) = (engine.state.tickets.values().next(), engine.watch.changed_at_work());
     if let Some(open) = at.filter(|_| !paths.is_empty()) {
@@ -27,6 +44,13 @@ pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
 fn admit(engine: &mut Engine, consent: Consent, is_resume: bool) -> Result<()> {
     if consent.accepts_changes && !consent.exec {
         return Err(Error::AcceptNeedsExec);
+    }
+    if engine.watch.has_lost_snapshots() {
+        if consent.accepts_changes {
+            watch::begin_again(engine);
+        } else if is_resume {
+            return Err(Error::SnapshotLost);
+        }
     }
     let watched = &engine.state.watched;
     // A step may check out a branch as its work, but not across a resume.

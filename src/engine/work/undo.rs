@@ -23,8 +23,9 @@ pub fn start_if_due<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Optio
     let memory = engine.state.memory(&at)?;
     let since = memory.since.clone()?;
     let limits = limits::Limits::of(engine.view(), place).ok()?;
-    let is_own =
-        |path: &str| !memory.changes.is_shared(path) && (!place.overlaps() || limits.names(path));
+    let is_own = |path: &str| {
+        memory.changes.is_surely_own(path) && (!place.overlaps() || limits.names(path))
+    };
     let changes: Vec<_> =
         memory.changes.iter().filter(|change| is_own(&change.path)).cloned().collect();
     if changes.is_empty() && memory.undone.is_empty() {

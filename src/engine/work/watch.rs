@@ -1,16 +1,16 @@
-//! Snapshots: when one is taken, and whose are the changes since the last.
+//! Snapshots: when one is taken, and who was at work since the last.
 //!
 //! A change of the run takes at most one. What differs is put down to the work that was open as it began.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::authors::attribute;
 use super::command;
-use super::limits::Limits;
 use crate::engine::record::step_state::Stage;
 use crate::engine::walk::place::Place;
 use crate::engine::{
-    Address, Author, Engine, Event, FileChange, Files, Head, Notice, Snapshot, Work,
+    Address, Author, Engine, Event, FileChange, Files, Head, Keeps, Notice, Snapshot, Work,
 };
 use crate::error::{Error, Result};
 
@@ -28,12 +28,22 @@ pub struct Watch<'a> {
     /// What the open work has changed.
     changed_at_work: Vec<String>,
     has_edited_limits: bool,
+    /// They are gone, and a step's limits need them.
+    has_lost_snapshots: bool,
     offered_undo: Option<Address>,
 }
 
 impl<'a> Watch<'a> {
     pub fn files(&self) -> Option<&'a dyn Files> {
         self.files
+    }
+
+    pub fn workers(&self) -> &[(Rc<Place<'a>>, Work)] {
+        &self.workers
+    }
+
+    pub fn has_lost_snapshots(&self) -> bool {
+        self.has_lost_snapshots
     }
 
     pub fn why_blind(&self) -> String {
@@ -89,7 +99,8 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
         let is_plain = ticket.work.is_command() && !command::is_watched(&place, ticket.work);
         is_plain_stretch &= is_plain && !dead.contains(number);
         match ticket.work {
-            _ if is_plain && dead.contains(number) => {}
+            // Anybody may have been at the files since it died. Only a step's own work still answers for that.
+            _ if dead.contains(number) && (is_plain || !is_own_work(ticket.work)) => {}
             Work::Agent | Work::Run | Work::Verify | Work::Recheck | Work::Undo => {
                 workers.push((place, ticket.work))
             }
@@ -104,13 +115,34 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
     if !is_plain_stretch {
         look(engine);
     }
+    if !dead.is_empty() {
+        doubt_open_work(engine);
+    }
+}
+
+fn is_own_work(work: Work) -> bool {
+    matches!(work, Work::Agent | Work::Run)
+}
+
+/// Work that was cut off may not have made all that has changed since, so `undo: true` leaves that alone.
+pub fn doubt_open_work(engine: &mut Engine) {
+    let levels = engine.watch.workers.iter().flat_map(|(place, _)| place.lineage());
+    let undone =
+        levels.filter(|level| level.step.modifiers.undo).map(|level| level.address.clone());
+    for at in BTreeSet::from_iter(undone) {
+        let changes = engine.state.memory(&at).map(|memory| &memory.changes);
+        if changes.is_some_and(|all| all.iter().any(|change| all.is_surely_own(&change.path))) {
+            engine.emit(Event::Doubted(at));
+        }
+    }
 }
 
 fn is_under_way_with_limits(engine: &Engine, place: &Place) -> bool {
     let has_result =
         |at| engine.state.nodes.get(at).is_some_and(|node| node.stage != Stage::Working);
-    let is_unfinished =
-        engine.state.nodes.get(&place.address).is_some_and(|node| node.outcome.is_none());
+    // One that has failed waits only for its `undo`, which must not take the user's edits along.
+    let is_unfinished = (engine.state.nodes.get(&place.address))
+        .is_some_and(|node| node.outcome.is_none() && !matches!(node.stage, Stage::Faulted(_)));
     let mut limited = place.lineage().filter(|level| level.has_limits());
     is_unfinished
         && limited.any(|level| {
@@ -163,15 +195,52 @@ pub fn look(engine: &mut Engine) -> bool {
         memory.since.is_some()
             && engine.state.nodes.get(at).is_none_or(|node| node.outcome.is_none())
     });
-    match files.next(&latest, keeps_rules) {
+    let mut workers = engine.watch.workers.iter();
+    let new_files = workers.any(|(place, work)| is_own_work(*work) && place.is_watched());
+    match files.next(&latest, Keeps { rules: keeps_rules, new_files }) {
         Ok((snapshot, changes)) => {
             engine.watch.sight = Some(Ok(()));
             record(engine, &latest, snapshot, changes);
             true
         }
+        Err(Error::SnapshotLost) if !has_limits_ahead(engine) => begin_again(engine),
         Err(why) => {
-            engine.watch.sight = Some(Err(why.to_string()));
-            engine.tell(Notice::Unwatched(why.to_string()));
+            engine.watch.has_lost_snapshots = matches!(why, Error::SnapshotLost);
+            go_blind(engine, why.to_string());
+            false
+        }
+    }
+}
+
+fn go_blind(engine: &mut Engine, why: String) {
+    engine.watch.sight = Some(Err(why.clone()));
+    engine.tell(Notice::Unwatched(why));
+}
+
+fn has_limits_ahead(engine: &Engine) -> bool {
+    engine.pipeline.top_steps().filter(|step| step.holds_limits()).any(|step| {
+        let node = engine.state.nodes.get(step.name.as_str());
+        node.is_none_or(|node| node.outcome.is_none() || node.is_failure())
+    })
+}
+
+/// Takes a new first snapshot in place of those that are lost. False if it cannot.
+pub fn begin_again(engine: &mut Engine) -> bool {
+    let (Some(files), Some(latest)) = (engine.watch.files, engine.state.watched.latest.clone())
+    else {
+        return false;
+    };
+    engine.effects.notices.retain(|notice| !matches!(notice, Notice::Unwatched(_)));
+    match files.first(true) {
+        Ok((snapshot, None)) => {
+            (engine.watch.sight, engine.watch.has_lost_snapshots) = (Some(Ok(())), false);
+            engine.emit(Event::Lost);
+            engine.tell(Notice::SnapshotsLost);
+            record(engine, &Snapshot { files: None, ..latest }, snapshot, Vec::new());
+            true
+        }
+        Ok((_, Some(why))) | Err(why) => {
+            go_blind(engine, why);
             false
         }
     }
@@ -199,7 +268,7 @@ fn record(engine: &mut Engine, earlier: &Snapshot, snapshot: Snapshot, changes: 
     }
 }
 
-fn is_check(work: Work) -> bool {
+pub fn is_check(work: Work) -> bool {
     matches!(work, Work::Verify | Work::Recheck)
 }
 
@@ -211,77 +280,5 @@ fn record_move(engine: &mut Engine, from: Head) {
     // If one of them may move HEAD, it is taken to have done so.
     for at in holders.collect::<Option<Vec<_>>>().unwrap_or_default() {
         engine.emit(Event::Moved { at, from: from.clone() });
-    }
-}
-
-/// Open work other than a check, with the limits of its step and of each group around that.
-struct Doer<'a> {
-    place: &'a Place<'a>,
-    is_agent: bool,
-    limits: Vec<(&'a Address, Limits)>,
-}
-
-fn attribute(engine: &Engine, changes: Vec<FileChange>) -> BTreeMap<Author, Vec<FileChange>> {
-    let (view, workers) = (engine.view(), &engine.watch.workers);
-    let mut by_author = BTreeMap::<_, Vec<_>>::new();
-    if changes.is_empty() {
-        return by_author;
-    }
-    let doers = workers.iter().filter(|(_, work)| !is_check(*work)).map(|(place, work)| {
-        let limited = place.lineage().filter(|level| level.has_limits());
-        let limits =
-            limited.filter_map(|level| Some((&level.address, Limits::of(view, level).ok()?)));
-        Doer { place, is_agent: *work == Work::Agent, limits: limits.collect() }
-    });
-    let doers: Vec<_> = doers.collect();
-    for change in changes {
-        let author = author_of(engine, &doers, &change);
-        let is_of_interest = match &author {
-            Author::Commands(steps) => !steps.is_empty(),
-            Author::Check | Author::Recheck => is_put_back(engine, &change),
-            Author::Agents(_) | Author::Outside => true,
-        };
-        if is_of_interest || view.state.watched.is_code(&change) {
-            by_author.entry(author).or_default().push(change);
-        }
-    }
-    by_author
-}
-
-fn is_put_back(engine: &Engine, change: &FileChange) -> bool {
-    let mut steps = engine.state.memories.iter().filter(|(at, _)| !at.is_root());
-    steps.any(|(_, memory)| memory.changes.is_put_back_by(change))
-}
-
-/// A file is the change of those whose `changes` names it; else of those who may change it; else of them all.
-fn author_of(engine: &Engine, doers: &[Doer], change: &FileChange) -> Author {
-    let (state, workers) = (&*engine.state, &engine.watch.workers);
-    let may_change = |doer: &&Doer| {
-        doer.limits.iter().all(|(at, limits)| {
-            limits.allows(&change.path) && !limits.protects(change, state.memory(at))
-        })
-    };
-    let is_named = |doer: &&&Doer| doer.limits.iter().any(|(_, limits)| limits.names(&change.path));
-    let mut authors: Vec<_> = doers.iter().filter(may_change).collect();
-    if authors.iter().any(|doer| is_named(&doer)) {
-        authors.retain(|doer| is_named(&doer));
-    }
-    if authors.is_empty() {
-        let has_check = workers.len() > doers.len();
-        if is_put_back(engine, change) || (has_check && !state.watched.is_code(change)) {
-            return Author::Check;
-        }
-        authors.extend(doers);
-    }
-    let steps = authors
-        .iter()
-        .filter(|doer| doer.place.is_watched())
-        .map(|doer| doer.place.address.clone());
-    match workers.first() {
-        None => Author::Outside,
-        Some((_, Work::Recheck)) if doers.is_empty() => Author::Recheck,
-        Some(_) if doers.is_empty() => Author::Check,
-        Some(_) if authors.iter().any(|doer| doer.is_agent) => Author::Agents(steps.collect()),
-        Some(_) => Author::Commands(steps.collect()),
     }
 }
