@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { claude } from "../agents/claude.ts";
@@ -72,14 +72,15 @@ describe("Codex's sandbox", () => {
     assert.ok(!project.has(join(project.home, "stray")));
   });
 
-  test("lets the launcher say what it needs, and use a helper on PATH", async (t) => {
+  test("lets the launcher say what it needs, and use the cached helper", async (t) => {
     const project = await Project.for(t, [codex]);
     writePlan(project, think, touch);
     delete project.env.PIPELINE_HELPER;
-    // Codex starts a login shell, which sets PATH anew.
-    project.write(join(project.home, ".profile"), 'PATH="$HOME:$PATH"\n');
-    assert.match(await converse(project, codex, "plan"), /approve one call outside the sandbox/);
-    symlinkSync(helper, join(project.home, "pipeline-helper"));
+    assert.match(await converse(project, codex, "plan"), /approve one call outside it/);
+    const digest = /^ph_digest=(.*)$/m.exec(project.read(".agents/skills/pipeline/scripts/pipeline-helper"))?.[1] ?? "";
+    const cached = join(project.home, ".cache/pipeline-helper/bin", digest);
+    mkdirSync(cached, { recursive: true });
+    symlinkSync(helper, join(cached, "pipeline-helper"));
     assert.match(await converse(project, codex, "plan"), /\[Pipeline Complete\]/);
   });
 });
