@@ -65,8 +65,8 @@ fn an_agent_cannot_answer_for_a_command() {
 fn only_what_an_action_offers_is_accepted() {
     let mut run = Run::start("steps: [{name: a, prompt: p}, {name: b, run: x, condition: c}]");
     let skip = Answer::Skip { reason: "tired".into(), by_user: true };
-    assert_has(&run.refusal("a", &skip), "Use: done, fail, pause.");
-    assert_has(&run.refusal("a", &Answer::Go), "Use: done, fail, pause.");
+    assert_has(&run.refusal("a", &skip), "Use: done, fail, blocked, pause.");
+    assert_has(&run.refusal("a", &Answer::Go), "Use: done, fail, blocked, pause.");
     assert_has(&run.done("a").refusal("b", &done("x")), "Use: go, fail, skip, pause.");
 }
 

@@ -101,7 +101,7 @@ fn a_skip_of_a_step_that_was_removed_falls_on_no_other() {
 fn a_group_that_loses_its_failed_step_is_judged_again() {
     let file = |outline| format!("error: continue\n{}", steps(outline));
     let mut run = Run::start(&file("g(a b) c"));
-    run.fail("g/a").done("g/b").pause("c").retry_edited(&file("g(b) c"));
+    run.fail("g/a").pause("c").retry_edited(&file("g(b) c")).done("g/b");
     assert_eq!(run.done("c").is_at("completed").state.nodes["g"].summary, "Completed successfully");
 }
 

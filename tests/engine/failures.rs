@@ -48,15 +48,37 @@ fn a_steps_own_halt_overrides_the_pipelines_continue() {
 }
 
 #[test]
-fn under_an_inherited_continue_all_steps_run_and_then_their_group_fails() {
+fn the_pipelines_continue_goes_on_after_a_group_which_stops_at_its_first_failure() {
     let mut run = Run::start(
         "
         error: continue
-        steps: [{name: g, pipeline: sub}]
+        steps: [{name: g, pipeline: sub}, {name: after, prompt: p}]
         --- sub
         steps: [{name: a, prompt: p}, {name: b, prompt: p}]",
     );
-    run.fail("g/a").fail("g/b").is_at("completed-with-failures");
+    run.fail("g/a").is_at("after").done("after").is_at("completed-with-failures");
+    assert_eq!((&*run.error("g"), run.standing("g/b")), ("g/a: it broke", Standing::Pending));
+}
+
+#[test]
+fn an_inner_halt_overrides_the_pipelines_continue() {
+    let inner = "{name: a, prompt: p, error: halt-and-report}";
+    Run::start(&format!("error: continue\nsteps: [{{name: g, steps: [{inner}]}}]"))
+        .fail("g/a")
+        .is_at("halted");
+}
+
+#[test]
+fn parallel_steps_inherit_continue() {
+    let mut run = Run::start(
+        "
+        steps:
+          - name: g
+            error: continue
+            concurrency: 1
+            parallel: [{name: a, prompt: p}, {name: b, prompt: p}]",
+    );
+    run.fail("g/a").fail("g/b").is_at("completed");
     assert_eq!(run.error("g"), "g/a (and 1 other failure): it broke");
 }
 
@@ -72,6 +94,20 @@ fn a_cancelled_run_cleans_up_unless_that_is_cancelled_too() {
     Run::start(PLAIN).fail("a").abort().done("x").done("y").is_at("cancelled");
     Run::start(PLAIN).fail("a").abort().is_at("x").abort().is_at("cancelled");
     Run::start(PLAIN).done("a").done("b").is_at("x").abort().is_at("cancelled");
+}
+
+#[test]
+fn a_sequence_in_cleanup_stops_at_its_first_failure_in_a_cancelled_run_too() {
+    for own in ["", ", error: halt-and-report"] {
+        let mut run = Run::start(&format!(
+            "
+            steps: [{{name: a, prompt: p}}]
+            finally:
+              - {{name: x, steps: [{{name: save, run: x{own}}}, {{name: delete, run: y}}]}}
+              - {{name: y, prompt: p}}"
+        ));
+        run.abort().fail("x/save").is_at("y").done("y").is_at("cancelled");
+    }
 }
 
 #[test]

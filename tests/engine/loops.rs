@@ -103,9 +103,12 @@ fn outputs_keep_the_order_of_the_items_whatever_the_order_of_the_answers() {
 fn guards_and_questions_apply_once() {
     let mut run =
         Run::start("mode: confirm\nsteps: [{name: l, foreach: [x, y], condition: c, prompt: p}]");
-    run.is_at("gate l").go("l");
+    assert!(run.action("l").condition.is_some() && !run.action("l").asks);
+    let question = run.go("l").is_at("gate l").action("l");
+    assert_eq!(question.covers[0].items[0].first, ["x", "y"]);
+    run.go("l");
     for at in ["l[1]", "l[2]"] {
-        assert_eq!(run.action(at).verbs, ["done", "fail", "pause"]);
+        assert_eq!(run.action(at).verbs, ["done", "fail", "blocked", "pause"]);
         run.done(at);
     }
 }

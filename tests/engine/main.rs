@@ -2,6 +2,7 @@
 
 mod answers;
 mod attempts;
+mod checkout;
 mod commands;
 mod cost;
 mod edits;

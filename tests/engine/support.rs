@@ -7,12 +7,15 @@ use std::rc::Rc;
 
 use pipeline_helper::definition::{Arguments, Library, Pipeline, Plan, check};
 use pipeline_helper::engine::{
-    Action, Address, Answer, Blob, Consent, Effects, Engine, Event, Exit, Grant, Job, JobResult,
-    Notice, Owner, Reported, Resumption, Reusable, Standing, Start, State, Store, Task, View, Work,
+    Action, Address, AgentResult, Answer, Blob, Consent, Effects, Engine, Event, Exit, Grant, Job,
+    JobResult, Notice, Owner, Reported, Resumption, Reusable, Said, Standing, Start, State, Store,
+    Task, Usage, View, Work,
 };
 use pipeline_helper::error::Result;
 use pipeline_helper::secrets::Secrets;
 use serde_json::Value;
+
+use crate::checkout::Checkout;
 
 /// The same bytes get the same name, so two copies of a run can be compared.
 #[derive(Default)]
@@ -20,6 +23,7 @@ pub struct Memory {
     files: RefCell<Vec<Rc<[u8]>>>,
     ids: RefCell<HashMap<Rc<[u8]>, usize>>,
     pub is_wiped: Cell<bool>,
+    pub reusable: HashMap<String, Reusable>,
 }
 
 impl Store for Memory {
@@ -31,8 +35,8 @@ impl Store for Memory {
         pipeline_helper::exec::secrets()
     }
 
-    fn recall(&self, _: &str) -> Option<Reusable> {
-        None
+    fn recall(&self, key: &str) -> Option<Reusable> {
+        self.reusable.get(key).cloned()
     }
 
     fn read(&self, file: u64, _size: u64, from: u64) -> io::Result<Box<dyn Read>> {
@@ -122,11 +126,12 @@ pub struct Run {
     pub pipeline: Rc<Pipeline>,
     pub state: State,
     pub store: Memory,
+    pub checkout: Checkout,
     pub jobs: Vec<Job>,
     /// Of the last call.
     pub notices: Vec<Notice>,
     pub events: Vec<Event>,
-    /// `Everything`, unless the run is a conversation's.
+    /// In a conversation, it lasts only while the jobs of one call do.
     grant: Grant,
 }
 
@@ -141,12 +146,25 @@ impl Run {
         Self::start_with(yaml, Grant::Nothing, |_| {})
     }
 
+    /// A new run of the same pipeline in the same project.
+    pub fn start_again(&mut self) -> &mut Self {
+        let start = Start { run: "r2".into(), ..self.state.start.clone() };
+        (self.state, self.jobs) = Default::default();
+        self.act(|engine| engine.emit(Event::Started(start)))
+    }
+
+    /// Whoever has the turn changes a file.
+    pub fn edits(&mut self, path: &str) -> &mut Self {
+        self.checkout.edit(path);
+        self
+    }
+
     pub fn start_with(yaml: &str, grant: Grant, adjust: impl FnOnce(&mut Start)) -> Self {
         let pipeline = checked(&files(yaml)).unwrap_or_else(|errors| panic!("{errors}"));
         let mut start = started(&pipeline);
         adjust(&mut start);
-        let (state, store, jobs, notices, events) = Default::default();
-        let mut run = Self { pipeline, state, store, jobs, notices, events, grant };
+        let (state, store, checkout, jobs, notices, events) = Default::default();
+        let mut run = Self { pipeline, state, store, checkout, jobs, notices, events, grant };
         run.act(|engine| engine.emit(Event::Started(start)));
         run
     }
@@ -155,13 +173,15 @@ impl Run {
     pub fn change(&mut self, act: impl FnOnce(&mut Engine) -> Result<()>) -> Result<&mut Self> {
         let mut engine = Engine::new(&self.pipeline, &mut self.state, &self.store, 0);
         engine.grant = self.grant.clone();
+        engine.watch(&self.checkout, &[]);
         act(&mut engine)?;
         engine.advance()?;
         self.grant = engine.grant.clone();
-        let Effects { jobs, notices, events, .. } = engine.into_effects();
+        let Effects { jobs, notices, events, reusable } = engine.into_effects();
+        self.store.reusable.extend(reusable);
         (self.notices, self.events) = (notices, events);
         self.jobs.extend(jobs);
-        if self.jobs.is_empty() && !matches!(self.grant, Grant::Everything) {
+        if self.jobs.is_empty() && matches!(self.grant, Grant::Only(_)) {
             self.grant = Grant::Nothing;
         }
         Ok(self)
@@ -236,8 +256,29 @@ impl Run {
     /// With `--exec` if the action spells its answer so.
     #[track_caller]
     pub fn answer(&mut self, at: &str, answer: &Answer) -> &mut Self {
+        if self.state.tickets[&self.ticket(at)].is_delegated {
+            return self.says(at, Said::Verdict(answer.clone()), Usage::default());
+        }
         let Action { number, needs_exec, .. } = self.action(at);
         self.change(|engine| engine.answer(number, answer, consent(needs_exec))).unwrap()
+    }
+
+    /// The agent that the helper started ends.
+    #[track_caller]
+    pub fn says(&mut self, at: &str, said: Said, usage: Usage) -> &mut Self {
+        let (number, transcript) = (self.ticket(at), Blob::Text(String::new()));
+        self.jobs.retain(|job| job.ticket != number);
+        let result = AgentResult { said, usage, transcript };
+        self.change(|engine| engine.finish_agent(number, result)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn undoes(&mut self, at: &str) -> &mut Self {
+        let Task::Undo { changes, .. } = &self.job(at).task else { panic!("no undo") };
+        let (number, changes) = (self.ticket(at), changes.clone());
+        let result = self.checkout.undo(&changes);
+        self.jobs.retain(|job| job.ticket != number);
+        self.act(|engine| engine.finish_undo(number, Ok(result)))
     }
 
     #[track_caller]
@@ -293,7 +334,10 @@ impl Run {
     }
 
     pub fn resume(&mut self, how: Resumption) -> Result<&mut Self> {
-        self.change(|engine| engine.resume(&how, Owner::default()))
+        self.change(|engine| {
+            engine.admit_changes(consent(true))?;
+            engine.resume(&how, Owner::default())
+        })
     }
 
     #[track_caller]
@@ -328,6 +372,7 @@ impl Run {
         let params = self.state.start.params.clone();
         let resumed = self.change(|engine| {
             engine.take_edit(&old, Blob::Lost, params);
+            engine.admit_changes(consent(true))?;
             engine.resume(how, Owner::default())
         });
         resumed.unwrap()

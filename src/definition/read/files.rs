@@ -53,7 +53,7 @@ impl Reader<'_, '_> {
 
     pub fn recheck(&mut self, step: &Node, context: &Context) -> bool {
         let rechecks = self.flag(step, "recheck") == Some(true);
-        let asks = step.get("confirm").and_then(Node::text) == Some("true");
+        let asks = self.flag(step, "confirm") == Some(true);
         if rechecks && context.has_item {
             let message = "`recheck` cannot be used inside a `foreach`";
             self.misplaced(step, "recheck", message, "put the check in a step after the loop");

@@ -61,11 +61,11 @@ cases! {
     otherwise_without_guard: step("run: ls\n‸otherwise: stop")
         => "error[misplaced-key] `otherwise` needs `condition` or `when`";
     input_on_a_group: step("steps: [{ name: a, description: d, run: ls }]\n‸input: first")
-        => "error[misplaced-key] `input` needs `prompt` or `skill` or `run`";
+        => "error[misplaced-key] `input` needs `prompt` or `skill` or `ask` or `run`";
     concurrency_of_one_thing: step("run: ls\n‸concurrency: 2") => "error[misplaced-key]*`foreach`";
     until_without_attempts: step("run: ls\n‸until: attempt == 2") => "error[misplaced-key]*`attempts`";
     subagent_for_a_command: step("run: ls\n‸subagent: true") => "error[misplaced-key] `subagent`";
-    settings_without_a_command: step("prompt: p\n‸timeout: 1s\n‸env: { A: b }")
+    settings_without_a_command: step("ask: q\n‸timeout: 1s\n‸env: { A: b }")
         => "error[misplaced-key]*`run` or `verify`", "error[misplaced-key]*`run` or `verify`";
     stop_in_parallel: step("parallel: [{ name: a, description: d, run: ls, when: true, ‸otherwise: stop }]")
         => "error[misplaced-key]*inside `parallel`: move the guard";

@@ -10,7 +10,16 @@ cases! {
         => "warning[unknown-key]*it is ignored; write `error: continue`",
            "warning[unknown-key]*write `attempts`", "warning[unknown-key]*write `foreach";
     another_folder: step("run: rm -r build\n‸working-directory: app")
-        => "error[unknown-key]*begin with `cd FOLDER &&`";
+        => "error[unknown-key]*write `cwd` on the step";
+    limits_of_other_tools: step("prompt: p\n‸edit: false\n‸allowed_tools: [Read]\n‸allowedPaths: [src]\n‸protected-files: [a]")
+        => "error[unknown-key]*`changes: none`", "error[unknown-key]*the agent's own flags",
+           "error[unknown-key]*`changes: [src/]`", "error[unknown-key]*`protect: [tests/]`";
+    bounds_of_other_tools: step("prompt: p\n‸timeout-minutes: 5\n‸max_iterations: 3\n‸max_turns: 9")
+        => "error[unknown-key]*write `timeout`", "error[unknown-key]*write `attempts`",
+           "error[unknown-key]*`--max-cost`";
+    limits_on_the_pipeline: file("‸worktree: true\n‸permissions: read-all")
+        => "error[unknown-key]*`run --worktree`", "error[unknown-key]*`changes` and `protect`";
+    a_provider: step("prompt: p\n‸provider: codex") => "warning[unknown-key]*write `agent`";
     a_wrapped_pipeline: file("‸pipeline: { steps: [] }") => "error[unknown-key]*up one level";
     a_wrapped_body: step("run: ls\n‸build: { run: make }") => "warning[unknown-key]*up one level";
     a_dash_too_many: step("run: ls") + "- ‸prompt: p\n  description: d" => "error[missing-key]*drop the `-`";

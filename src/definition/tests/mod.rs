@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod habits;
+mod keys;
 mod limits;
 mod rules;
 mod saved;
@@ -15,7 +16,7 @@ use serde_json::Value;
 use super::*;
 use crate::expr::Template;
 
-/// Pipelines that may be called. Every skill is installed but `absent`.
+/// Pipelines that may be called, and prompts' files. Every skill is installed but `absent`.
 struct Folder<'a>(&'a [(&'a str, &'a str)]);
 
 impl Library for Folder<'_> {
@@ -27,6 +28,10 @@ impl Library for Folder<'_> {
     fn has_skill(&self, name: &str) -> bool {
         name != "absent"
     }
+
+    fn prompt_file(&self, path: &str) -> Result<Vec<u8>, String> {
+        self.source(path).map(|source| source.bytes)
+    }
 }
 
 const CALLEE: &str = "\
@@ -36,12 +41,23 @@ params: { size: { type: number }, label: { default: x } }
 steps: [{ name: only, description: d, run: ls }]
 ";
 
+const FILES: [(&str, &str); 5] = [
+    ("callee", CALLEE),
+    (
+        "checks",
+        "name: checks\ndescription: d\nsteps: [{ name: a, description: d, run: ls, recheck: true }]",
+    ),
+    ("tag.md", "Tag {{ params.version }}\r\n"),
+    ("slip.md", "Tag {{ params.verison }}"),
+    ("blank.md", "\n"),
+];
+
 fn source(name: &str, bytes: &[u8]) -> Source {
     Source { name: name.into(), path: format!("{name}.yaml"), bytes: bytes.into() }
 }
 
 fn checked(bytes: impl AsRef<[u8]>) -> Checked {
-    check(source("sample", bytes.as_ref()), &Folder(&[("callee", CALLEE)]))
+    check(source("sample", bytes.as_ref()), &Folder(&FILES))
 }
 
 fn worded(diagnostic: &Diagnostic) -> String {

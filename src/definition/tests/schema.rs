@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 
 /// What takes more than one value, or a parser, to find.
-const BEYOND_A_SCHEMA: [&str; 10] = [
+const BEYOND_A_SCHEMA: [&str; 12] = [
     "lookalike",
     "template-in-command",
     "duplicate-name",
@@ -15,6 +15,8 @@ const BEYOND_A_SCHEMA: [&str; 10] = [
     "unknown-param",
     "expression",
     "sub-pipeline",
+    "prompt-file",
+    "no-overlap",
     "output-schema",
     "name-mismatch",
     "missing-description",
@@ -34,7 +36,8 @@ fn values() -> Vec<Value> {
         null, "", " ", "first", "Two Words", "a:b", "a/b", "Auto", "confirm", "CONTINUE", "halt-and-report",
         "stop", "skip", "number", "string", "1h 30m", "{{ run }}", true, 0, 1, 100, 101, 256, 257, 1.5,
         [], ["first"], [["first"]], [{"name": "child", "description": "d", "run": "ls"}], [{"name": "child"}],
-        {}, {"type": "string"}, {"a": null}, {"1": "a"}, {"a": ["b"]}, {"a": {"default": 1}}
+        {}, {"type": "string"}, {"a": null}, {"1": "a"}, {"a": ["b"]}, {"a": {"default": 1}},
+        "fail", "None", "all", "codex", "-m", ["none"], [null], {"codex": "m"}, {"codex": null}, {"file": "a.md"}, {"file": []}
     ]);
     values.as_array().unwrap().clone()
 }
@@ -94,6 +97,7 @@ fn on_every_key_of_every_body() {
     for mut step in [
         json!({"prompt": "p"}),
         json!({"skill": "s"}),
+        json!({"ask": "q"}),
         json!({"run": "ls"}),
         json!({"steps": inner}),
         json!({"parallel": inner}),

@@ -30,7 +30,9 @@ pub fn resume(engine: &mut Engine, how: &Resumption, owner: Owner) -> Result<()>
         _ => None,
     };
     let redoes_items = *how == Resumption::Retry && engine.state.ending.is_some();
-    let failed_items = if redoes_items { engine.state.failed_items() } else { Vec::new() };
+    let mut failed_items = if redoes_items { engine.state.failed_items() } else { Vec::new() };
+    // An edit may have taken the `foreach` away.
+    failed_items.retain(|item| engine.locate(item).is_some());
     let is_done = engine.state.ending == Some(Ending::Completed) && failed_items.is_empty();
     if engine.state.ending == Some(Ending::Cancelled) || (is_done && from.is_none()) {
         return Err(engine.view().is_over());

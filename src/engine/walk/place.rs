@@ -207,7 +207,14 @@ impl<'p> Place<'p> {
                 || (may_repeat && has_tries(group))
                 || (!must_halt && group.error_mode() == ErrorMode::Continue)
         });
-        catcher.map(|(_, group)| &group.address)
+        let catcher = catcher.map(|(_, group)| &group.address);
+        // Cleanup goes on whatever has happened around it, so a sequence in it must be cut on its own.
+        let cleanup = self.lineage().skip(1).find(|group| group.list.is_finally);
+        match (catcher, cleanup.map(|group| &group.address)) {
+            (Some(outer), Some(cleanup)) if outer.is_above(cleanup) => Some(cleanup),
+            (None, cleanup) if state.cancelled => cleanup,
+            _ => catcher,
+        }
     }
 
     pub fn is_cleanup(&self) -> bool {

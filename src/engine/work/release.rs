@@ -80,11 +80,14 @@ fn finish(engine: &mut Engine, place: &Place, outcome: Outcome) -> Flow {
 pub fn spread(engine: &mut Engine, place: &Place) -> Flow {
     let (state, cause) = (&*engine.state, &place.address);
     let Some(node) = state.nodes.get(cause) else { return Flow::Over };
-    let ends_its_list =
-        node.is_failure() && place.error_mode() == ErrorMode::Halt && !state.cancelled;
+    let ends_its_list = node.is_failure()
+        && place.error_mode() == ErrorMode::Halt
+        && (!state.cancelled || place.is_cleanup());
     let catcher = if ends_its_list { place.catcher(state) } else { None };
-    let halts =
-        ends_its_list && catcher.is_none() && state.halts.iter().all(|halt| halt.at != *cause);
+    let halts = ends_its_list
+        && catcher.is_none()
+        && !state.cancelled
+        && state.halts.iter().all(|halt| halt.at != *cause);
     let error = halts.then(|| node.summary.clone());
     if node.stops {
         engine.walk.cut(Cut {

@@ -228,11 +228,15 @@ impl Case<'_> {
         let step = self.sketch.levels(ticket.at.as_str()).pop().unwrap().step;
         let is_acceptable = match &answer {
             Answer::Go => {
-                is_gate && (exec || (ticket.work == Work::Gate && step.confirm != Some(true)))
+                let is_approval = ticket.asks && step.confirm == Some(true);
+                is_gate && (exec || (ticket.work == Work::Gate && !is_approval))
             }
-            Answer::Done(Reported { output, .. }) => {
+            Answer::Done(Reported { output, items, .. }) => {
                 let is_array = output.as_ref().is_some_and(|output| output.starts_with(b"["));
-                !is_gate && (is_array || !step.contract || ticket.work == Work::Items)
+                match ticket.work {
+                    Work::Items => is_array || items.is_some(),
+                    _ => !is_gate && (is_array || !step.contract),
+                }
             }
             Answer::Fail(_) => !is_gate || ticket.judges,
             Answer::Skip { .. } => ticket.judges || ticket.asks,
@@ -242,7 +246,7 @@ impl Case<'_> {
         };
         assert_eq!(effects.is_ok(), is_acceptable, "whether the answer is accepted");
         let Ok(effects) = effects else { return self.count("refused answer") };
-        self.oracle.answered(number, &answer);
+        self.oracle.answered(&self.sketch, number, &answer);
         self.oracle.is_waived |= waives;
         self.check(&effects, &permit);
     }
@@ -316,21 +320,24 @@ impl Case<'_> {
         }
         if let Resumption::From(step) = &mut how {
             let (at, _) = self.rng.choice(self.sketch.addresses()).unwrap();
-            *step = at.split('[').next().unwrap().into();
+            *step = at;
             // The oracle forgets the inside of a finished group that gains a loop, and may lose it again.
-            if self.copies.live.nodes.contains_key(step.as_str()) && !self.oracle.knows(step) {
+            if self.copies.whole.nodes.contains_key(step.as_str()) && !self.oracle.knows(step) {
                 how = Resumption::Retry;
             }
         }
         let (how, mut permit) = (&how, self.permit_after(&old));
         let owner = Owner { ppid: self.rng.u32(..2), ..Owner::default() };
         let params = self.copies.live.start.params.clone();
-        let told = self.story.len();
+        let (told, whole) = (self.story.len(), self.copies.whole.clone());
         self.tell("resume", format!("{how:?}"));
         self.story.extend(edits.then(|| Told::File(self.sketch.clone())));
         let effects = self.call(&mut permit, &|engine| {
             if edits {
                 engine.take_edit(&old, Blob::Lost, params.clone());
+            }
+            if let Resumption::From(step) = how {
+                engine.unfold(&whole, step);
             }
             engine.resume(how, owner.clone())
         });

@@ -15,7 +15,7 @@ pub struct Copies {
     /// Replayed from the events as JSON. Now and then it is saved and read back, or makes the call.
     replayed: State,
     /// Replayed with the nodes of finished items kept.
-    whole: State,
+    pub whole: State,
     clock: u64,
 }
 

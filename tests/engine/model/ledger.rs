@@ -26,6 +26,7 @@ pub struct Entry {
     pub stops: bool,
     pub retries: u32,
     pub items: Option<usize>,
+    pub is_judged: bool,
     pub is_past_guard: bool,
     pub is_approved: bool,
     pub is_worked: bool,
@@ -40,6 +41,10 @@ pub struct Entry {
     /// It ended before the last resume.
     pub is_old: bool,
     pub excuse: Option<Excuse>,
+    /// A failure is why it is skipped.
+    pub is_lost: bool,
+    /// It was skipped within sight of a failure that nobody expected.
+    pub is_provisional: bool,
 }
 
 #[derive(Default)]
@@ -50,6 +55,7 @@ impl Entry {
         *self = Self {
             retries,
             items: self.items,
+            is_judged: self.is_judged,
             is_past_guard: self.is_past_guard,
             ..Self::default()
         };
@@ -60,13 +66,19 @@ impl Entry {
     }
 }
 
-/// The innermost stated error mode. `finally` steps all run.
+/// What the step says, or its file if it is at the top.
+fn stated_mode(level: &Level) -> Option<bool> {
+    level.step.continues.or(level.file.continues.filter(|_| level.is_top_of_file))
+}
+
+/// Whether the last level's list goes on after it has failed. `finally` steps all run.
 pub fn continues(levels: &[Level]) -> bool {
-    let stated = levels.iter().rev().find_map(|level| {
-        let of_file = if level.in_finally { Some(true) } else { level.file.continues };
-        level.step.continues.or(of_file.filter(|_| level.is_top_of_file))
-    });
-    stated == Some(true)
+    let (level, around) = levels.split_last().unwrap();
+    match stated_mode(level) {
+        _ if level.in_finally => level.step.continues != Some(false),
+        Some(continues) => continues,
+        None => level.in_parallel && continues(around),
+    }
 }
 
 fn path_to<'p>(steps: &'p [Step], name: &str) -> Option<Vec<&'p Step>> {
@@ -137,25 +149,56 @@ impl Ledger {
         unfinished.is_none_or(|at| self.stops(at))
     }
 
-    /// The group that absorbs a halting failure, by another attempt or by expecting it.
-    pub fn catcher(&self, levels: &[Level]) -> Option<String> {
-        let groups = levels[..levels.len() - 1].iter();
-        let mut catchers = groups.filter(|group| {
-            group.step.continues == Some(true) || self.0[&group.at].retries + 1 < group.attempts()
+    /// The group that absorbs a halting failure, by another attempt or by letting the run go on.
+    pub fn catcher(&self, levels: &[Level], is_cancelled: bool) -> Option<String> {
+        let groups = &levels[..levels.len() - 1];
+        let catcher = (0..groups.len()).rfind(|&depth| {
+            let group = &groups[depth];
+            let must_halt = levels[depth + 1..].iter().any(|at| stated_mode(at) == Some(false));
+            group.step.continues == Some(true)
+                || self.0[&group.at].retries + 1 < group.attempts()
+                || (!must_halt && continues(&levels[..=depth]))
         });
-        catchers.next_back().map(|group| group.at.clone())
+        let cleanup = groups.iter().rposition(|group| group.in_finally);
+        let depth = if catcher.is_some() || is_cancelled { catcher.max(cleanup) } else { None };
+        depth.map(|depth| groups[depth].at.clone())
+    }
+
+    /// Whether the named step failed, or a failure kept it from its work.
+    /// One that never ran shares the fate of the group that kept it from running.
+    pub fn is_unmet(&self, levels: &[Level], name: &str) -> bool {
+        let way = way_to(levels, name);
+        let Some(at) = way.iter().rfind(|at| self.end(at).is_some()) else { return false };
+        match self.end(at) {
+            Some(End::Skipped(_)) => self.0[at].is_lost,
+            Some(End::Completed) => {
+                way.last() == Some(at)
+                    && self.inside(at).any(|(_, inner)| inner.is_lost && inner.is_provisional)
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether a step beside the last level, or beside a group around it, is a failure.
+    pub fn sees_a_failure(&self, levels: &[Level]) -> bool {
+        let mut failures = self.0.iter().filter(|(at, e)| e.is_failure() && !at.ends_with(']'));
+        failures.any(|(at, _)| {
+            let group = at.rsplit_once('/').map_or("", |(group, _)| group);
+            levels.iter().any(|level| level.parent == group)
+        })
     }
 
     /// Groups in which a halting failure lets nothing new open. An old one may be out of the run's
     /// sight, behind a gate or a new step.
-    pub fn doomed(&self, sketch: &Sketch, counts_old: bool) -> Vec<String> {
+    pub fn doomed(&self, sketch: &Sketch, counts_old: bool, is_cancelled: bool) -> Vec<String> {
         let failures = self.0.iter().filter(|(_, e)| e.is_failure() && (counts_old || !e.is_old));
         let failures = failures.map(|(at, _)| sketch.levels(at)).filter(|failure| {
             let is_running = |group: &Level| self.0.get(&group.at).is_some_and(|e| e.end.is_none());
             let groups = failure[..failure.len() - 1].iter();
-            !continues(failure) && groups.clone().all(is_running)
+            let counts = !is_cancelled || failure.iter().any(|level| level.in_finally);
+            counts && !continues(failure) && groups.clone().all(is_running)
         });
-        failures.filter_map(|failure| self.catcher(&failure)).collect()
+        failures.filter_map(|failure| self.catcher(&failure, is_cancelled)).collect()
     }
 
     /// Whether a step that comes before this one in its list has stopped their file.
@@ -167,11 +210,7 @@ impl Ledger {
     /// Why the last level's step is to be skipped as it begins, or `Err` if its guard makes no sense.
     pub fn excuse(&self, levels: &[Level]) -> Result<Option<Excuse>, ()> {
         let step = levels.last().unwrap().step;
-        // A step that never ran shares the fate of the group that kept it from running.
-        let fate = |name| way_to(levels, name).iter().rev().find_map(|at| self.end(at));
-        if let Some(End::Failed { .. } | End::Skipped(Excuse::Dependency)) =
-            step.depends_on.as_deref().and_then(fate)
-        {
+        if step.depends_on.as_ref().is_some_and(|name| self.is_unmet(levels, name)) {
             return Ok(Some(Excuse::Dependency));
         }
         let holds = match &step.when {

@@ -7,7 +7,7 @@ use pipeline_helper::engine::{
 };
 
 use super::ledger::{End, Entry, Excuse, Ledger, addresses, continues, precedes};
-use super::sketch::{Body, Items, Level, Sketch, is_within};
+use super::sketch::{Body, Items, Level, Sketch, When, is_within};
 
 #[derive(Default)]
 pub struct Oracle {
@@ -36,11 +36,15 @@ struct Call {
 
 /// What the test did.
 impl Oracle {
-    pub fn answered(&mut self, number: u32, answer: &Answer) {
+    pub fn answered(&mut self, sketch: &Sketch, number: u32, answer: &Answer) {
         let ticket = self.open.remove(&number).unwrap();
+        let levels = sketch.levels(ticket.at.as_str());
+        let is_asked_next = !ticket.asks && self.guard(&levels).1;
+        let sees_a_failure = self.ledger.sees_a_failure(&levels);
         let entry = self.ledger.entry(ticket.at.as_str());
         match (answer, ticket.work) {
             (Answer::Pause, _) => self.is_halted = true,
+            (Answer::Go, Work::Gate) if is_asked_next => entry.is_judged = true,
             (Answer::Go, Work::Gate) => {
                 (entry.is_past_guard, entry.is_approved) = (true, ticket.asks)
             }
@@ -49,6 +53,7 @@ impl Oracle {
             (Answer::Skip { by_user, .. }, _) => {
                 let is_judged = ticket.judges && !(ticket.asks && *by_user);
                 entry.excuse = Some(if is_judged { Excuse::Guard } else { Excuse::User });
+                entry.is_lost = is_judged && sees_a_failure;
             }
             _ => {}
         }
@@ -180,6 +185,15 @@ impl Oracle {
                 let entry = self.ledger.entry(at.as_str());
                 entry.begin_attempt(if is_fresh { 0 } else { entry.retries });
             }
+            Event::Refreshed(at) => {
+                assert!(
+                    self.is_edited && self.call.resumption.is_some(),
+                    "{at} is refreshed unasked"
+                );
+                let entry = self.ledger.entry(at.as_str());
+                entry.retries = 0;
+                entry.is_verified &= entry.end.is_some();
+            }
             Event::Ended(ending) => self.ended(sketch, *ending),
             _ => {}
         }
@@ -200,7 +214,7 @@ impl Oracle {
         let has_question = self.confirms.unwrap_or(by_file) && !self.is_waived && !is_silenced;
         let needs_approval = level.step.confirm == Some(true) && !entry.is_approved;
         (
-            level.step.condition && !entry.is_past_guard,
+            level.step.condition && !entry.is_past_guard && !entry.is_judged,
             needs_approval || (has_question && !entry.is_past_guard),
         )
     }
@@ -213,7 +227,7 @@ impl Oracle {
             levels.iter().any(|level| level.in_finally && is_within(&level.parent, scope))
         };
         assert!(!self.is_cancelled || cleans_up_after(""), "{at} starts in a cancelled run");
-        let doomed = if self.is_cancelled { Vec::new() } else { self.ledger.doomed(sketch, false) };
+        let doomed = self.ledger.doomed(sketch, false, self.is_cancelled);
         for scope in doomed.iter().filter(|scope| *scope != at && is_within(at, scope)) {
             assert!(cleans_up_after(scope), "{at} starts after a halting failure in {scope}");
         }
@@ -251,7 +265,7 @@ impl Oracle {
                 || levels.iter().any(|outer| self.ledger.is_after_a_stop(outer))
                 || self
                     .ledger
-                    .doomed(sketch, true)
+                    .doomed(sketch, true, false)
                     .iter()
                     .any(|scope| is_within(&level.parent, scope));
             assert!(self.ledger.are_over(&steps) || is_cut_short, "{at} cleans up too early");
@@ -287,6 +301,12 @@ impl Oracle {
                 Ok(excuse) => entry.excuse = excuse,
                 Err(()) => entry.has_fault = true,
             }
+            entry.is_lost = match (entry.excuse, &level.step.when) {
+                (Some(Excuse::Guard), Some(When::Status(name, _))) => {
+                    self.ledger.is_unmet(levels, name)
+                }
+                (excuse, _) => excuse == Some(Excuse::Dependency),
+            };
         }
         assert!(
             self.ledger.0.insert(level.at.clone(), entry).is_none(),
@@ -317,6 +337,9 @@ impl Oracle {
                 );
             }
             Work::Items => assert!(!guard.0 && entry.items.is_none()),
+            Work::Gate if level.is_loop() && entry.items.is_none() => {
+                assert!(guard.0 && ticket.judges && !ticket.asks, "{at} asks before it has items")
+            }
             // A group that an edit put around work under way has not had its question.
             Work::Gate if self.is_edited && guard == (false, false) && !step.is_leaf() => {
                 assert!(ticket.asks && !ticket.judges)
@@ -369,7 +392,7 @@ impl Oracle {
 
     fn finished(&mut self, sketch: &Sketch, levels: &[Level], outcome: Outcome) {
         let level @ Level { at, step, .. } = levels.last().unwrap();
-        let entry = self.ledger.entry(at).clone();
+        let mut entry = self.ledger.entry(at).clone();
         assert!(!self.has_open_inside(at), "{at} ends while it has work open");
         let mut stops = self.ledger.holds_a_stop(sketch, level);
         let is_waved = self.call.resumption == Some(Resumption::Skip);
@@ -386,19 +409,29 @@ impl Oracle {
                 );
                 End::Failed { expected: step.continues == Some(true) && !level.is_item() }
             }
-            Outcome::Skipped { .. } => {
+            Outcome::Skipped { blocked, provisional } => {
                 let may_be_empty = level.is_loop() && !matches!(step.foreach, Some(Items::List(_)));
                 let unasked =
                     may_be_empty.then_some(Excuse::NoItems).filter(|_| entry.items.is_none());
                 let is_waved = is_waved || entry.is_cut_off;
                 let excuse = entry.excuse.or(unasked).or(is_waved.then_some(Excuse::User));
                 stops = step.stops && excuse == Some(Excuse::Guard);
+                if let (Some(Excuse::NoItems), Some(Items::Step(name) | Items::Expression(name))) =
+                    (excuse, &step.foreach)
+                {
+                    entry.is_lost = self.ledger.is_unmet(levels, name);
+                }
+                // The user's Skip may fall on a loop that has no items yet.
+                entry.is_lost &= blocked || !is_waved;
+                assert_eq!(blocked, entry.is_lost, "whether a failure made {at} skip");
+                entry.is_provisional = provisional;
                 End::Skipped(excuse.unwrap_or_else(|| panic!("{at} is skipped for no reason")))
             }
         };
         *self.ledger.entry(at) = Entry { end: Some(end), stops, ..entry };
         let halts = end == (End::Failed { expected: false }) && !continues(levels);
-        self.is_halted |= halts && !self.is_cancelled && self.ledger.catcher(levels).is_none();
+        self.is_halted |=
+            halts && !self.is_cancelled && self.ledger.catcher(levels, false).is_none();
     }
 
     fn completed(&mut self, sketch: &Sketch, level: &Level, stops: bool) {
