@@ -135,9 +135,22 @@ fn field<'v>(value: &'v Value, key: &str) -> Option<Cow<'v, Value>> {
         (Value::Object(fields), "length") => size(fields.len()),
         (Value::Array(values), "length") => size(values.len()),
         (Value::String(text), "length") => size(text.chars().count()),
+        (Value::Array(values), "lines") => {
+            Some(Cow::Owned(values.iter().cloned().map(line).collect::<String>().into()))
+        }
         (Value::Array(values), _) => values.get(key.parse::<usize>().ok()?).map(Cow::Borrowed),
         _ => None,
     }
+}
+
+/// Quoted where git would quote a file's name, so that one element is always one line.
+fn line(value: Value) -> String {
+    let text = to_text(value);
+    if !text.starts_with('"') && !text.contains(['\n', '\r']) {
+        return text + "\n";
+    }
+    let escaped = text.replace('\\', "\\\\").replace('"', "\\\"");
+    format!("\"{}\"\n", escaped.replace('\n', "\\n").replace('\r', "\\r"))
 }
 
 fn compare(left: &Value, operator: Operator, right: &Value) -> Result<bool, Failure> {

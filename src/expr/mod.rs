@@ -51,6 +51,8 @@ pub enum Root {
     Item,
     Attempt,
     Run,
+    /// `run.added`: the new files that are part of the code.
+    Added,
     Scratch,
     Step(String, Field),
 }

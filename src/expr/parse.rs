@@ -224,6 +224,15 @@ impl<'a> Parser<'a> {
         self.expect("]").map(|()| Some(key))
     }
 
+    fn run_field(&mut self) -> Parsed<Root> {
+        let before_key = self.rest;
+        if self.key()?.as_deref() == Some("added") {
+            return Ok(Root::Added);
+        }
+        self.rest = before_key;
+        Ok(Root::Run)
+    }
+
     fn path(&mut self) -> Parsed<Path> {
         self.paths += 1;
         if self.paths > limits::PATHS {
@@ -233,7 +242,7 @@ impl<'a> Parser<'a> {
         let root = match self.word()? {
             "item" => Root::Item,
             "attempt" => Root::Attempt,
-            "run" => Root::Run,
+            "run" => self.run_field()?,
             "scratch" => Root::Scratch,
             "params" => Root::Param(self.key()?.ok_or("write `params.<name>`")?),
             "steps" => {

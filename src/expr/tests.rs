@@ -11,6 +11,7 @@ impl Scope for Sample {
             Root::Item => json!({"n": 3, "tags": ["a", "b"], "owner": null, "two words": true}),
             Root::Attempt => json!(2),
             Root::Run | Root::Scratch => json!("k7f2x"),
+            Root::Added => json!(["a b", "c\n\\d", "\"e"]),
             Root::Step(name, _) if name == "deep-plan" => json!("completed"),
             Root::Step(..) => return Err(Failure::NoValue("skipped".into())),
         })
@@ -34,6 +35,7 @@ fn true_expressions() {
         "steps.other.output == null and item.absent == null and item.owner != 'me'",
         "attempt == 2 or steps.other.output == 'x'",
         "{{ run.length == 5 }}",
+        "run.added.length == 3 and 'a b' in run.added",
         "9007199254740993 != 9007199254740992",
     ] {
         assert_eq!(holds(source), Ok(true), "{source}");
@@ -98,4 +100,10 @@ fn other_tools_braces_stay_as_typed() {
 fn a_value_is_not_expanded_again() {
     let template = Template::parse("{{{params.x}}} {{ item.tags }}").unwrap();
     assert_eq!(template.preview(&Sample), r#"{{{ run }}} ["a","b"]"#);
+}
+
+#[test]
+fn the_lines_of_a_list_are_quoted_as_git_reads_them() {
+    let lines = Expression::parse("run.added.lines").unwrap().evaluate(&Sample);
+    assert_eq!(lines, Ok(json!("a b\n\"c\\n\\\\d\"\n\"\\\"e\"\n")));
 }

@@ -25,7 +25,7 @@ impl Scope for Reader<'_, '_> {
             }),
             Root::Attempt => Some(1.into()),
             Root::Item | Root::Step(_, Field::Previous) => None,
-            Root::Step(_, Field::Changed) => Some(Value::Array(vec![text()])),
+            Root::Added | Root::Step(_, Field::Changed) => Some(Value::Array(vec![text()])),
             Root::Step(name, Field::Output) => {
                 matches!(self.names.shape_of(name), Shape::Text).then(text)
             }

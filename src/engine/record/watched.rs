@@ -16,7 +16,8 @@ pub struct Watched {
     pub home: Head,
     /// Counts the changes to the code.
     pub code: u32,
-    /// Files that the run's agents made. They are part of the code, though git may not track them.
+    /// Files that the run's agents made, or that the user made and staged.
+    /// They are part of the code, though git may not track them.
     made: BTreeSet<String>,
     /// Changes from outside that no answer or resume has admitted yet.
     pub outside: Changes,
@@ -29,6 +30,11 @@ pub struct Watched {
 impl Watched {
     pub fn has_files(&self) -> bool {
         self.latest.as_ref().is_some_and(|latest| latest.files.is_some())
+    }
+
+    /// Some of them may have been deleted since. None if the run cannot see files.
+    pub fn added(&self) -> Option<Vec<String>> {
+        self.has_files().then(|| self.made.iter().cloned().collect())
     }
 
     pub fn is_code(&self, change: &FileChange) -> bool {
@@ -57,7 +63,12 @@ impl Watched {
                 Author::Agents(_) if change.before.is_none() => {
                     self.made.insert(change.path.clone());
                 }
-                Author::Outside => self.outside.add(change),
+                Author::Outside => {
+                    if change.before.is_none() && change.is_tracked {
+                        self.made.insert(change.path.clone());
+                    }
+                    self.outside.add(change);
+                }
                 _ => {}
             }
         }

@@ -146,6 +146,10 @@ impl Scope for Values<'_> {
             Root::Item => self.item().unwrap_or(Ok(Value::Null)).map_err(Failure::Invalid)?,
             Root::Attempt => self.attempt().into(),
             Root::Run => self.view.state.start.run.as_str().into(),
+            Root::Added => {
+                let unseen = || Failure::Invalid("`run.added` needs a git repository".into());
+                self.view.state.watched.added().ok_or_else(unseen)?.into()
+            }
             Root::Step(name, Field::Status) => self.status(name).into(),
             Root::Step(name, Field::Summary) => self.node(name).map_or("", |n| &n.summary).into(),
             Root::Scratch => self.view.store.scratch().into(),
