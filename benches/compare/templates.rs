@@ -49,7 +49,8 @@ const CASES: [Case; 6] = [
 
 /// The scripted agent: does a step's work at the first attempt, and returns its output.
 fn work(project: &Project, action: &Value) -> String {
-    let plan = r#"{"needed": true, "branch": "notes", "title": "Add notes", "plan": "Write them"}"#;
+    let plan =
+        r#"{"needed": true, "branch": "docs/notes", "title": "Add notes", "plan": "Write them"}"#;
     let (script, output) = match action["step"].as_str().unwrap().split('[').next().unwrap() {
         "plan" => (String::new(), plan),
         "review" => (String::new(), "[]"),
@@ -75,7 +76,7 @@ fn follow(project: &Project, case: &Case, output_of: impl Fn(&Value) -> String) 
     while reply.field("/state") == "waiting" {
         let (action, ticket) = (&reply.json()["actions"][0], reply.ticket());
         let exec: &[_] = if action["exec"] == true { &["--exec"] } else { &[] };
-        reply = if action["kind"] == "gate" {
+        reply = if action["kind"] == "gate" || action["kind"] == "review" {
             project.helper(&[exec, &["go", &ticket, "--json"]].concat())
         } else {
             followed.results += 1;
@@ -89,10 +90,12 @@ fn follow(project: &Project, case: &Case, output_of: impl Fn(&Value) -> String) 
     followed
 }
 
-/// `when` stays with the helper and `verify` is dropped, so neither adds a call to this side.
+const CHECKS: [&str; 7] = ["verify", "until", "recheck", "cache", "attempts", "env", "timeout"];
+
+/// `when` stays with the helper and the checks are dropped, so neither adds a call to this side.
 fn make_agent_steps(steps: &mut Value) {
     for step in steps.as_array_mut().unwrap().iter_mut().filter_map(Value::as_object_mut) {
-        step.retain(|key, _| !["verify", "attempts", "env", "timeout"].contains(&key.as_str()));
+        step.retain(|key, _| !CHECKS.contains(&key.as_str()));
         if let Some(command) = step.remove("run") {
             step.insert("prompt".into(), command);
         }

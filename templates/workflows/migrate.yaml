@@ -4,35 +4,32 @@ mode: auto
 
 params:
   change: { description: "The change to make, such as: use fetch instead of request" }
-  pattern: { description: Extended regular expression that matches only the old form }
+  pattern: { description: POSIX extended regular expression that matches only the old form }
   test: { description: "Command that runs the tests, such as: npm test" }
   paths: { description: "Folder or git pathspec to search, such as: *.js", default: . }
+  protect:
+    description: Old tests that must stay as they are, one .gitignore pattern a line
+    default: "test/\ntests/\n__tests__/\nspec/\ntestdata/\ntest.*\ntests.*\n*[._]test.*\n*[._]spec.*\ntest_*\nconftest.py\n!__pycache__/"
 
-# Only tracked files are changed, in a clean tree, and nothing is committed: git can undo it all.
 steps:
   - name: clean
-    description: Make sure that git can undo the migration
+    description: Start from a clean tree
     run: |
       changes=$(git status --short --untracked-files=no)
-      if [ -n "$changes" ]; then
-        printf '%s\nCommit or stash these changes first.\n' "$changes" >&2
-        exit 1
-      fi
+      [ -z "$changes" ] || { printf '%s\nCommit or stash these changes first.\n' "$changes" >&2; exit 1; }
+      echo "Starting from $(git rev-parse --abbrev-ref HEAD)"
 
-  # The names go out as JSON, so quotes and line breaks in them survive. Status 1 means no match.
   - name: files
-    description: Find the files that have the old form
+    description: Find the tracked files that have the old form
     run: |
-      found=$(git -c core.quotePath=false grep -lIE -e "$PARAM_PATTERN" -- \
-        "$PARAM_PATHS" ':(exclude)workflows/migrate.yaml') || [ $? -eq 1 ]
-      names=$(printf '%s\n' "$found" | sed -e '/^$/d' -e '/^"/!s/.*/"&"/' | paste -s -d , -)
-      printf '[%s]\n' "$names"
-    output: { type: array, items: { type: string } }
+      case $PARAM_PATTERN in *\\[[:alnum:]\<\>]*)
+        printf '%s\n' 'Git on macOS has no \b, \s, \w or the like. Write [[:space:]] or [[:alnum:]_].' >&2; exit 1 ;;
+      esac
+      git grep -lIE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml' ||
+        { printf 'No tracked file in %s matches %s\n' "$PARAM_PATHS" "$PARAM_PATTERN" >&2; exit 1; }
 
   - name: test-before
     description: Make sure that the tests pass to begin with
-    when: steps.files.output.length > 0
-    otherwise: stop
     run: eval "$PARAM_TEST"
 
   - name: migrate
@@ -43,13 +40,12 @@ steps:
       File: {{ item }}
       Change: {{ params.change }}
       Afterwards no line of it may match: {{ params.pattern }}
-      Keep its behaviour. Other files are being changed at the same time, so edit only this one,
-      and do not run the tests or commit.
+      Keep its behaviour. Other files are being changed at the same time, so do not run the tests or commit.
+    changes: "{{ item }}"
+    undo: true
     verify: |
-      if git --literal-pathspecs grep -nE -e "$PARAM_PATTERN" -- "$ITEM"; then
-        echo 'These lines still have the old form.'
-        exit 1
-      fi
+      [ -s "$ITEM" ] || { echo 'The file is gone or empty.'; exit 1; }
+      if git --literal-pathspecs grep -nE -e "$PARAM_PATTERN" -- "$ITEM"; then exit 1; fi
 
   - name: test-after
     description: Run the tests again
@@ -59,13 +55,10 @@ steps:
   - name: repair
     description: Fix what the migration broke
     when: steps.test-after.status == "failed"
-    prompt: >
+    prompt: |
       `{{ params.test }}` passed before this migration and fails now: {{ params.change }}
-
-      Run it and fix the cause. Do not bring the old form back, weaken a test or commit.
+      Run it and fix the cause. Do not commit. No line may match again: {{ params.pattern }}
+    protect: "{{ params.protect }}"
     verify: |
-      if git grep -nIE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':(exclude)workflows/migrate.yaml'; then
-        echo 'These lines have the old form again.'
-        exit 1
-      fi
+      if git grep -nIE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml'; then exit 1; fi
       eval "$PARAM_TEST"

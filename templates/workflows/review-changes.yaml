@@ -12,36 +12,29 @@ steps:
   - name: base
     description: Find where the changes begin
     run: |
-      if git rev-parse --quiet --verify HEAD >/dev/null; then
-        git merge-base -- HEAD "$PARAM_BASE"
-      else
-        git hash-object -t tree /dev/null
-      fi
+      git rev-parse --quiet --verify HEAD >/dev/null || exec git hash-object -t tree /dev/null
+      git merge-base -- HEAD "$PARAM_BASE" ||
+        { echo "No commit is shared with $PARAM_BASE. In a shallow clone, run git fetch --unshallow." >&2; exit 1; }
 
-  # The names go out as JSON, so quotes and line breaks in them survive.
   - name: files
     description: List the changed and new files
     env: { BASE: "{{ steps.base.output }}" }
     run: |
-      changed=$(git -c core.quotePath=false diff --name-only --relative --no-renames "$BASE" --)
-      new=$(git -c core.quotePath=false ls-files --others --exclude-standard -- . \
-        ':(exclude,glob).*/skills/**' ':(exclude)workflows/review-changes.yaml')
-      names=$(printf '%s\n' "$changed" "$new" | sed -e '/^$/d' -e '/^"/!s/.*/"&"/' | paste -s -d , -)
-      printf '[%s]\n' "$names"
-    output: { type: array, items: { type: string } }
+      changed=$(git diff --name-only --relative --no-renames "$BASE" --)
+      new=$(git ls-files --others --exclude-standard -- . ':(exclude,glob).*/skills/**' ':!workflows/review-changes.yaml')
+      printf '%s\n' "$changed" "$new" | grep . ||
+        { echo "Nothing here differs from $PARAM_BASE. For a branch's commits, give a base such as base=main." >&2; exit 1; }
 
   - name: review
     description: Review each file
-    when: steps.files.output.length > 0
-    otherwise: stop
     foreach: files
     concurrency: 4
-    prompt: >
-      Review how this file differs from {{ steps.base.output }} (use `git diff`; read an untracked
-      file whole; for a deleted one, see whether anything still needs it): {{ item }}
-
-      Look for {{ params.focus }}. Change nothing. Report only problems that you can point to,
-      and an empty list if there are none.
+    prompt: |
+      Review how this file differs from {{ steps.base.output }}: {{ item }}
+      Use `git diff`; read an untracked file whole; for a deleted one, see whether anything still needs it.
+      Look for {{ params.focus }}. Do not run the tests. Report only problems that you can point to.
+    changes: none
+    cache: "{{ item }}"
     output:
       type: array
       items:
@@ -66,3 +59,4 @@ steps:
       Give the user one list of these findings, the worst first, each with its file and line, and
       with duplicates merged. If there are none, say so. Also say how the project's own checks went:
       {{ steps.check.status }} ({{ steps.check.summary }}).
+    changes: none
