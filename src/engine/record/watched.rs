@@ -1,6 +1,6 @@
 //! What a run knows of the checkout as a whole.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,8 +17,8 @@ pub struct Watched {
     /// Counts the changes to the code.
     pub code: u32,
     /// Files that the run's agents made, or that the user made and staged.
-    /// They are part of the code, though git may not track them.
-    made: BTreeSet<String>,
+    /// They are part of the code, though git may not track them. False for one that is gone now.
+    made: BTreeMap<String, bool>,
     /// Changes from outside that no answer or resume has admitted yet.
     pub outside: Changes,
     /// The code has changed from outside, so rechecks come before the next command.
@@ -32,13 +32,14 @@ impl Watched {
         self.latest.as_ref().is_some_and(|latest| latest.files.is_some())
     }
 
-    /// Some of them may have been deleted since. None if the run cannot see files.
+    /// None if the run cannot see files.
     pub fn added(&self) -> Option<Vec<String>> {
-        self.has_files().then(|| self.made.iter().cloned().collect())
+        let existing = self.made.iter().filter(|(_, exists)| **exists);
+        self.has_files().then(|| existing.map(|(path, _)| path.clone()).collect())
     }
 
     pub fn is_code(&self, change: &FileChange) -> bool {
-        change.is_tracked || self.made.contains(&change.path)
+        change.is_tracked || self.made.contains_key(&change.path)
     }
 
     pub(crate) fn see(&mut self, snapshot: Snapshot, is_astray: bool) {
@@ -59,17 +60,16 @@ impl Watched {
 
     pub(crate) fn note(&mut self, author: &Author, changes: &[FileChange]) {
         for change in changes {
-            match author {
-                Author::Agents(_) if change.before.is_none() => {
-                    self.made.insert(change.path.clone());
-                }
-                Author::Outside => {
-                    if change.before.is_none() && change.is_tracked {
-                        self.made.insert(change.path.clone());
-                    }
-                    self.outside.add(change);
-                }
-                _ => {}
+            let is_adopted = match author {
+                Author::Agents(_) => true,
+                Author::Outside => change.is_tracked,
+                _ => false,
+            };
+            if (is_adopted && change.before.is_none()) || self.made.contains_key(&change.path) {
+                self.made.insert(change.path.clone(), change.after.is_some());
+            }
+            if *author == Author::Outside {
+                self.outside.add(change);
             }
         }
         // Two rechecks that each rewrite a file would otherwise set each other off for ever.
