@@ -10,7 +10,7 @@ params:
 
 steps:
   - name: base
-    description: Name the branch to start from, whose tree must be clean
+    description: Start from a clean tree
     run: |
       changes=$(git status --short --untracked-files=no)
       [ -z "$changes" ] || { printf '%s\nCommit or stash these changes first.\n' "$changes" >&2; exit 1; }
@@ -72,7 +72,7 @@ steps:
     prompt: Fix each of these findings, or say why it is mistaken. Do not commit.
     verify: eval "$PARAM_TEST"
 
-  # No reset here touches a file: one drops what the agent staged or committed, the other what git ignored.
+  # No reset here touches a file: one drops what the agent staged or committed, the other what is or was ignored.
   - name: commit
     description: Commit the change, and name the old tests that it edits
     env: { BASE: "{{ steps.base.output }}", BRANCH: "{{ steps.branch.output }}", ADDED: "{{ run.added.lines }}",
@@ -80,8 +80,9 @@ steps:
     run: |
       [ "$(git branch --show-current)" = "$BRANCH" ] || { echo "Check out $BRANCH first." >&2; exit 1; }
       git reset --quiet "$(git merge-base HEAD "$BASE")" --
-      printf %s "$ADDED" | git update-index --add --remove --stdin
-      echo .pipeline | cat - "$PIPELINE_SCRATCH/ignored" | git --literal-pathspecs reset --quiet --pathspec-from-file=-
+      printf %s "$ADDED" | git update-index --add --stdin
+      { echo .pipeline; cat "$PIPELINE_SCRATCH/ignored"; git ls-files --cached --ignored --exclude-standard :/; } |
+        git --literal-pathspecs reset --quiet --pathspec-from-file=-
       git commit --quiet --all --message "$TITLE" --message "$BODY" >&2
       git diff --stat --exit-code HEAD >&2 || { echo 'A git hook changed these files.' >&2; exit 1; }
       tests=$(git diff --name-only --no-renames --diff-filter=a HEAD^ -- ':(top,icase)*test*' ':(top,icase)*spec*' | paste -sd ' ' -)

@@ -17,10 +17,10 @@ steps:
     run: |
       changes=$(git status --short --untracked-files=no)
       [ -z "$changes" ] || { printf '%s\nCommit or stash these changes first.\n' "$changes" >&2; exit 1; }
-      echo "Starting from $(git rev-parse --abbrev-ref HEAD)"
+      git rev-parse --abbrev-ref HEAD
 
   - name: files
-    description: Find the tracked files that have the old form
+    description: Find the files on {{ steps.clean.output }} that have the old form
     run: |
       case $PARAM_PATTERN in *\\[[:alnum:]\<\>]*)
         printf '%s\n' 'Git on macOS has no \b, \s, \w or the like. Write [[:space:]] or [[:alnum:]_].' >&2; exit 1 ;;
@@ -45,7 +45,7 @@ steps:
     undo: true
     verify: |
       [ -s "$ITEM" ] || { echo 'The file is gone or empty.'; exit 1; }
-      if git --literal-pathspecs grep -nE -e "$PARAM_PATTERN" -- "$ITEM"; then exit 1; fi
+      if git --literal-pathspecs grep -nE -e "$PARAM_PATTERN" -- "$ITEM"; then echo These lines have the old form.; exit 1; fi
 
   - name: test-after
     description: Run the tests again
@@ -60,5 +60,5 @@ steps:
       Run it and fix the cause. Do not commit. No line may match again: {{ params.pattern }}
     protect: "{{ params.protect }}"
     verify: |
-      if git grep -nIE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml'; then exit 1; fi
+      if git grep -nIE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml'; then echo These lines have the old form.; exit 1; fi
       eval "$PARAM_TEST"

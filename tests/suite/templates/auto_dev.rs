@@ -56,11 +56,11 @@ fn the_user_revises_the_plan_and_then_the_change() {
     has(&agent.at("plan").to_string(), "Another title");
     agent.done("plan", &plan(true, "Second"));
     agent.accept("plan");
-    project.shell("touch kept dropped");
+    project.shell("touch kept dropped noise");
     agent.done("implement", "Changed");
     agent.answer("revise", &["One file will do"]);
     has(&agent.at("implement").to_string(), "One file will do");
-    implement(&mut agent, "rm dropped");
+    implement(&mut agent, "rm dropped; echo noise >>.git/info/exclude");
     assert_eq!(project.shell("git log --name-only --format=%s main.."), "Second\n\nkept\n");
 }
 
