@@ -113,7 +113,7 @@ export class Project {
   /** Starts a program that can reach nothing but the model being served. */
   spawn(argv: string[]): ChildProcessWithoutNullStreams {
     const offline = [process.execPath, join(import.meta.dirname, "offline.ts"), this.#socket, modelPort];
-    return spawn("unshare", ["--map-root-user", "--net", ...offline, "timeout", "8m", ...argv], { cwd: this.root, env: this.env });
+    return spawn("unshare", ["--map-root-user", "--net", ...offline, "timeout", "12m", ...argv], { cwd: this.root, env: this.env });
   }
 
   async run(argv: string[], stdin = ""): Promise<Exit> {

@@ -1,4 +1,5 @@
-import { type Content, type Dialect, textOf } from "./dialect.ts";
+import { type Content, type Dialect, textOf, tokens } from "./dialect.ts";
+import { responses } from "./responses.ts";
 
 interface Body {
   messages: { role: "system" | "user" | "assistant" | "tool"; content: Content }[];
@@ -22,6 +23,15 @@ export const chat: Dialect<Body> = {
             { tool_calls: [{ index: 0, id, type: "function", function: { name: move.tool, arguments: JSON.stringify(move.input) } }] },
             "tool_calls",
           ];
-    return [{ id, choices: [{ index: 0, delta, finish_reason }] }];
+    const usage = {
+      prompt_tokens: tokens.input,
+      prompt_tokens_details: { cached_tokens: tokens.cached },
+      completion_tokens: tokens.output,
+      completion_tokens_details: { reasoning_tokens: tokens.reasoning },
+      total_tokens: tokens.input + tokens.output,
+    };
+    return [{ id, choices: [{ index: 0, delta, finish_reason }], usage }];
   },
+
+  refuse: (refusal, message) => responses.refuse(refusal, message),
 };

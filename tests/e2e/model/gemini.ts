@@ -1,4 +1,4 @@
-import { type Content, type Dialect, type Message, textOf } from "./dialect.ts";
+import { type Content, type Dialect, type Message, textOf, tokens } from "./dialect.ts";
 
 interface Part {
   text?: string;
@@ -29,6 +29,15 @@ export const gemini: Dialect<Body> = {
 
   write(move) {
     const part = typeof move === "string" ? { text: move } : { functionCall: { name: move.tool, args: move.input } };
-    return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] }];
+    const usageMetadata = {
+      promptTokenCount: tokens.input,
+      cachedContentTokenCount: tokens.cached,
+      candidatesTokenCount: tokens.output - tokens.reasoning,
+      thoughtsTokenCount: tokens.reasoning,
+      totalTokenCount: tokens.input + tokens.output,
+    };
+    return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }], usageMetadata }];
   },
+
+  refuse: ({ status }, message) => ({ error: { code: status, message, status: status === 401 ? "UNAUTHENTICATED" : "RESOURCE_EXHAUSTED" } }),
 };

@@ -1,4 +1,4 @@
-import { type Content, type Dialect, type Message, textOf } from "./dialect.ts";
+import { type Content, type Dialect, type Message, textOf, tokens } from "./dialect.ts";
 
 interface Block {
   type: string;
@@ -40,7 +40,7 @@ export const messages: Dialect<Body> = {
             { type: "input_json_delta", partial_json: JSON.stringify(move.input) },
             "tool_use",
           ];
-    const usage = { input_tokens: 1, output_tokens: 1 };
+    const usage = { input_tokens: tokens.input - tokens.cached, cache_read_input_tokens: tokens.cached, output_tokens: tokens.output };
     return [
       { type: "message_start", message: { id, type: "message", role: "assistant", model: "scripted", content: [], usage } },
       { type: "content_block_start", index: 0, content_block: block },
@@ -50,4 +50,6 @@ export const messages: Dialect<Body> = {
       { type: "message_stop" },
     ];
   },
+
+  refuse: ({ status }, message) => ({ type: "error", error: { type: status === 401 ? "authentication_error" : "rate_limit_error", message } }),
 };

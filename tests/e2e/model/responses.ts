@@ -1,4 +1,4 @@
-import { type Content, type Dialect, type Message, textOf } from "./dialect.ts";
+import { type Content, type Dialect, type Message, textOf, tokens } from "./dialect.ts";
 
 interface Body {
   instructions?: string;
@@ -27,10 +27,19 @@ export const responses: Dialect<Body> = {
       typeof move === "string"
         ? { type: "message", id, role: "assistant", content: [{ type: "output_text", text: move }] }
         : { type: "function_call", call_id: id, name: move.tool, arguments: JSON.stringify(move.input) };
+    const usage = {
+      input_tokens: tokens.input,
+      input_tokens_details: { cached_tokens: tokens.cached },
+      output_tokens: tokens.output,
+      output_tokens_details: { reasoning_tokens: tokens.reasoning },
+      total_tokens: tokens.input + tokens.output,
+    };
     return [
       { type: "response.created", response: { id } },
       { type: "response.output_item.done", item },
-      { type: "response.completed", response: { id } },
+      { type: "response.completed", response: { id, usage } },
     ];
   },
+
+  refuse: ({ status }, message) => ({ error: { code: status === 401 ? "invalid_api_key" : "rate_limit_exceeded", message } }),
 };

@@ -3,12 +3,12 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { json } from "node:stream/consumers";
 import { chat } from "./chat.ts";
-import type { Dialect, Move, Request } from "./dialect.ts";
+import type { Dialect, Move, Refusal, Request } from "./dialect.ts";
 import { gemini } from "./gemini.ts";
 import { messages } from "./messages.ts";
 import { responses } from "./responses.ts";
 
-export type Model = (request: Request) => Move;
+export type Model = (request: Request) => Move | Refusal;
 
 const dialects: Dialect[] = [messages, responses, gemini, chat];
 
@@ -39,7 +39,13 @@ async function answer(model: Model, request: IncomingMessage, response: ServerRe
   }
   const asked = dialect.read((await json(request)) as never);
   // Agents ask for titles and summaries without tools; these are no part of the conversation.
-  const events = dialect.write(asked.tools.length > 0 ? model(asked) : "A conversation", randomUUID());
+  const move = asked.tools.length > 0 ? model(asked) : "A conversation";
+  if (typeof move === "object" && "status" in move) {
+    const body = dialect.refuse(move, move.status === 401 ? "That key is unknown" : "Not so fast");
+    response.writeHead(move.status, { "content-type": "application/json" }).end(JSON.stringify(body));
+    return;
+  }
+  const events = dialect.write(move, randomUUID());
   response.writeHead(200, { "content-type": "text/event-stream" });
   for (const event of events) {
     if ("type" in event) response.write(`event: ${String(event.type)}\n`);

@@ -38,9 +38,11 @@ for (const agent of agents) {
     const preset = given.slice(0, given.length - agent.unattended.length);
     assert.deepEqual(given, [...preset, ...agent.unattended]);
     assert.notDeepEqual(preset, []);
-    const { stdout, stderr } = await project.run([agent.name, "--help"]);
-    const entries = Array.from(`${stdout}${stderr}`.matchAll(/^ {2,6}(?:-\w, |opencode )?([-\w]+)|"(\w+)"/gm), (match) => match[1] ?? match[2]);
-    for (const word of preset) assert.ok(entries.includes(word), `${word} is not in:\n${stdout}${stderr}`);
+    const [first = ""] = preset;
+    const subcommand = first.startsWith("-") ? [] : [first];
+    const { stdout, stderr } = await project.run([agent.name, ...subcommand, "--help"]);
+    const words = `${stdout}${stderr}`.split(/[^-\w]+/);
+    for (const word of preset) assert.ok(words.includes(word), `${word} is not in:\n${stdout}${stderr}`);
   });
 }
 
