@@ -164,6 +164,13 @@ pub enum Error {
     SkipsBreach {
         breach: String,
     },
+    NoWorktree {
+        why: String,
+    },
+    WorktreeGone {
+        run: String,
+        top: String,
+    },
     AcceptNeedsExec,
     NothingToUndo,
     NoSnapshots {
@@ -389,6 +396,8 @@ impl fmt::Display for Error {
             Self::NoCheckout { why } => format!("The project's files cannot be seen: {}.", one_line(why, 400)),
             Self::EvadesLimits { how } => format!("{how} may get round a step's `changes` or `protect`. If the user wants it, repeat this call with --exec as its first argument."),
             Self::SkipsBreach { breach } => format!("The step cannot be skipped, since it has {}. Put that back first.", one_line(breach, 1500)),
+            Self::NoWorktree { why } => format!("No worktree can be made: {why}."),
+            Self::WorktreeGone { run, top } => format!("The worktree of run {run} is gone: {}. Make it again there with `git worktree add`, or start a new run. `resume {run} --abort` cancels this one.", one_line(top, 400)),
             Self::AcceptNeedsExec => "--accept-changes is the user's to give, so it needs --exec as the first argument.".into(),
             Self::NothingToUndo => "There are no changes to put back; `diff` shows what a run or a step has changed.".into(),
             Self::NoSnapshots { run } => format!("Run {run} has no snapshots of the files, so what it changed is not known. Use `git diff`."),

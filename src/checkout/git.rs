@@ -39,6 +39,17 @@ impl Git {
         Self { command, verb }
     }
 
+    /// Lets it look for the repository above its folder, and fetch what a partial clone lacks.
+    pub fn unconfined(mut self) -> Self {
+        for name in ["GIT_CEILING_DIRECTORIES", "GIT_NO_LAZY_FETCH", "GIT_ALLOW_PROTOCOL"] {
+            match std::env::var_os(name) {
+                Some(callers) => self.command.env(name, callers),
+                None => self.command.env_remove(name),
+            };
+        }
+        self
+    }
+
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<std::ffi::OsStr>>) -> Self {
         self.command.args(args);
         self

@@ -17,6 +17,7 @@ mod take;
 mod undo;
 mod version;
 mod walk;
+pub mod worktree;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -192,6 +192,9 @@ pub struct RunAlone {
     /// Start even if the pipeline has an unfinished run
     #[arg(long)]
     pub new: bool,
+    /// Work in a new git worktree, on a branch of its own
+    #[arg(long, conflicts_with = "resume")]
+    pub worktree: bool,
     /// Answer Yes to this step's question, once
     #[arg(long, value_name = "STEP")]
     pub approve: Vec<String>,

@@ -70,7 +70,7 @@ impl Call {
         if let Some(memory) = run.state().memory(&at).filter(|_| changes.is_empty()) {
             changes = memory.undone.clone();
         }
-        let (files, list) = (run.files(), Vec::from_iter(changes.iter().cloned()));
+        let (files, list) = (run.past_files(), Vec::from_iter(changes.iter().cloned()));
         if self.format == Format::Json {
             let mut patch = Vec::new();
             let left_out = files.checkout()?.patch(&list, &mut patch)?;

@@ -1,6 +1,7 @@
 //! Verbs that look at runs: `state`, `history`, `report` and `output`.
 
 use std::io;
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ use crate::limits;
 use crate::render::{Format, Screen, report, runs, to_json};
 use crate::store::state_file::StateFile;
 use crate::store::{Run, Runs};
+use crate::text::printable;
 
 pub fn state(name: Option<&str>) -> CallResult {
     let (runs, id) = current(name)?;
@@ -60,10 +62,15 @@ fn transcripts(run: &Run, at: &Address) -> Result<Vec<Blob>> {
 impl Call {
     pub fn history(&self) -> CallResult {
         let records = Runs::around_here()?.history();
+        let worktrees = records.iter().filter_map(|record| {
+            let root = record.worktree.as_ref().filter(|root| Path::new(root).exists())?;
+            Some(format!("[Worktree] {}: {}", record.run, printable(root)))
+        });
         let text = || match records.is_empty() {
             true => Error::NoRun.to_string(),
             false => [runs::table_of(&records)]
                 .into_iter()
+                .chain(worktrees)
                 .chain(runs::warnings(&records))
                 .collect::<Vec<_>>()
                 .join("\n"),

@@ -34,14 +34,18 @@ fn choose<'s>(summaries: &'s [RunSummary], caller: &Owner) -> Option<&'s RunSumm
     [own, readable, all].into_iter().find(|fitting| fitting.len() == 1)?.pop()
 }
 
-/// The run, if the name is a run's id.
-fn by_id(name: Option<&str>) -> Option<(Runs, String)> {
-    Some((Runs::with_run(name?)?, name?.into()))
+/// The run whose id this is; else the one in whose worktree the caller stands, if the name fits it.
+fn singled_out(name: Option<&str>) -> Option<(Runs, String)> {
+    let by_id = || Some((Runs::with_run(name?)?, name?.into()));
+    by_id().or_else(|| {
+        let (runs, run) = Runs::of_this_worktree()?;
+        is_named(&run, name).then_some((runs, run.run))
+    })
 }
 
 /// What can be resumed: stored runs, and this conversation's state files that have no journal.
 pub fn find_unfinished(name: Option<&str>, caller: &Owner) -> Result<Lookup> {
-    if let Some((runs, id)) = by_id(name) {
+    if let Some((runs, id)) = singled_out(name) {
         return Ok(Lookup::One(Target::Stored(runs, id), Vec::new()));
     }
     let runs = Runs::around_here()?;
@@ -81,7 +85,7 @@ pub fn several(records: &[RunSummary]) -> Error {
 
 /// The run of this id; else the newest, of this pipeline if one is named.
 pub fn latest(name: Option<&str>) -> Result<(Runs, String)> {
-    if let Some(found) = by_id(name) {
+    if let Some(found) = singled_out(name) {
         return Ok(found);
     }
     let runs = Runs::around_here()?;
@@ -94,7 +98,7 @@ pub fn latest(name: Option<&str>) -> Result<(Runs, String)> {
 
 /// As [`latest`], but a run that has not ended comes first.
 pub fn current(name: Option<&str>) -> Result<(Runs, String)> {
-    if let Some(found) = by_id(name) {
+    if let Some(found) = singled_out(name) {
         return Ok(found);
     }
     let runs = Runs::around_here()?;

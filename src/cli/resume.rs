@@ -36,6 +36,7 @@ fn usable_file(run: &Run) -> CallResult<Loaded> {
 
 /// The run's params are kept. `words` may add those that the file has gained, or mend those that it now refuses.
 fn edit_for(run: &Run, words: &[String]) -> CallResult<BoundPipeline> {
+    run.require_root()?;
     let loaded = usable_file(run).map_err(|refusal| Refusal {
         error: format!(
             "{}\nMend the file, or cancel the run with `resume {} --abort`.",
@@ -151,7 +152,9 @@ impl TakeUp<'_> {
             }
             Ok(())
         })?;
-        Ok([progress::resuming(driver.run.view())].into_iter().chain(changes).collect())
+        let view = driver.run.view();
+        let opening = [progress::resuming(view)].into_iter().chain(progress::worktree(view));
+        Ok(opening.chain(changes).collect())
     }
 }
 

@@ -1,5 +1,9 @@
 //! `run`: a pipeline with no conversation, on a terminal or in CI.
 
+use std::path::Path;
+
+use serde::Serialize;
+
 use super::Call;
 use super::args::RunAlone;
 use super::lookup::split_name;
@@ -10,36 +14,90 @@ use crate::drive::terminal::helper;
 use crate::drive::{Console, Crew, Driver, Prepared, work_alone};
 use crate::engine::{Action, ActionKind, Consent, Ending, Grant, Owner, Resumption, RunStatus};
 use crate::error::Error;
-use crate::project::caller;
-use crate::render::layout::{Section, cell, fit};
-use crate::render::{Format, Screen, Shown, ending};
-use crate::store::{NewRun, Runs};
-use crate::text::shell_word;
+use crate::project::{Project, caller};
+use crate::render::layout::{Section, fit};
+use crate::render::{Format, Screen, Shown, ending, progress};
+use crate::store::{NewRun, Run, Runs};
+use crate::text::{printable, shell_word};
+
+#[derive(Serialize)]
+struct WorktreeJson<'a> {
+    worktree: Option<&'a str>,
+}
 
 fn owner() -> Owner {
     Owner { headless: true, ..caller::identify() }
 }
 
+/// The call that takes a run up again.
+struct Again {
+    /// What tells the run from the others, where its pipeline's name does not.
+    id: Option<String>,
+    name: String,
+    /// `--agent` and its flags, which the run does not keep.
+    agent: Vec<String>,
+}
+
+impl Again {
+    fn of(run: &Run, args: &RunAlone) -> Self {
+        let name = run.view().pipeline.name.clone();
+        let others = Runs::of(run.project()).unfinished();
+        // More runs may be started beside one that has a worktree.
+        let is_ambiguous = run.state().start.worktree.is_some()
+            || others.iter().any(|other| other.pipeline == name && other.run != run.id());
+        let mut agent = Vec::new();
+        if let Some(program) = &args.agent {
+            agent.extend(["--agent".into(), program.clone()]);
+        }
+        if !args.agent_flags.is_empty() {
+            agent.push("--".into());
+            agent.extend_from_slice(&args.agent_flags);
+        }
+        Self { id: is_ambiguous.then(|| run.id().into()), name, agent }
+    }
+
+    fn with(&self, flags: &str) -> String {
+        let word = |text: &String| shell_word(&printable(text)).into_owned();
+        let run = word(self.id.as_ref().unwrap_or(&self.name));
+        let agent: String = self.agent.iter().map(|text| format!(" {}", word(text))).collect();
+        format!("{} run {run} --resume{flags}{agent}", helper())
+    }
+
+    fn in_a_conversation(&self) -> String {
+        self.id.as_ref().map_or("/pipeline resume".into(), |id| format!("/pipeline resume {id}"))
+    }
+}
+
 /// How to go on from a question that had nobody to answer it.
-fn ways_on(action: &Action, again: &str) -> String {
+fn ways_on(action: &Action, again: &Again) -> String {
     let (at, step) = (&action.heading.at, shell_word(action.heading.at.as_str()));
     let no_terminal = "and there is no terminal to ask on";
     let mut lines = vec![match action.kind {
         ActionKind::Ask => format!(
-            "\n[Approval] {at} needs an answer, {no_terminal}.\nGive it with: {again} --answer {step}='…'"
+            "\n[Approval] {at} needs an answer, {no_terminal}.\nGive it with: {}",
+            again.with(&format!(" --answer {step}='…'"))
         ),
         _ => format!(
-            "\n[Approval] {at} needs one, {no_terminal}.\nApprove it with: {again} --approve {step}"
+            "\n[Approval] {at} needs one, {no_terminal}.\nApprove it with: {}",
+            again.with(&format!(" --approve {step}"))
         ),
     }];
     if action.verbs.contains(&"revise") {
-        lines.push(format!("or have it changed with: {again} --revise {step}='…'"));
+        lines.push(format!(
+            "or have it changed with: {}",
+            again.with(&format!(" --revise {step}='…'"))
+        ));
     }
-    lines.push("or in a conversation with: /pipeline resume".into());
+    lines.push(format!("or in a conversation with: {}", again.in_a_conversation()));
     if action.kind != ActionKind::Ask && !action.is_approval {
         lines.push("--auto leaves out reviews and the questions of confirm mode.".into());
     }
     lines.join("\n")
+}
+
+fn last_word_on_worktree(run: &Run) -> Option<String> {
+    let place = progress::worktree(run.view())?;
+    Some(if run.root().exists() { place } else { "[Worktree] Removed: it held no work".into() })
 }
 
 impl Call {
@@ -51,32 +109,32 @@ impl Call {
         } else {
             self.start_alone(&args, crew, &mut console)?
         };
-        let RunAlone { approve, answer, revise, accept_changes, .. } = args;
         let prepared = Prepared {
-            approvals: approve,
-            answers: answer,
-            revisions: revise,
-            accepts_changes: accept_changes,
+            approvals: args.approve.clone(),
+            answers: args.answer.clone(),
+            revisions: args.revise.clone(),
+            accepts_changes: args.accept_changes,
         };
         let unanswered = work_alone(&mut driver, &mut console, prepared)?;
 
         let run = &driver.run;
-        let again =
-            format!("{} run {} --resume", helper(), shell_word(&cell(&run.view().pipeline.name)));
+        let again = || Again::of(run, &args);
         let (status, advice) = match (run.status(), unanswered) {
             (RunStatus::Ended(Ending::Completed), _) => (Status::Accepted, None),
             (RunStatus::Ended(Ending::Cancelled), _) => (Status::Refused, None),
-            (_, Some(action)) => (Status::AwaitsApproval, Some(ways_on(&action, &again))),
-            _ => (Status::Refused, Some(format!("or with: {again}"))),
+            (_, Some(action)) => (Status::AwaitsApproval, Some(ways_on(&action, &again()))),
+            _ => (Status::Refused, Some(format!("or with: {}", again().with("")))),
         };
         if self.format == Format::Json {
-            return Ok(Response {
-                screen: self.reply(run, Vec::new(), Section::default(), Shown::All),
-                status,
-            });
+            let kept =
+                run.state().start.worktree.as_ref().filter(|made| Path::new(&made.root).exists());
+            let fields = WorktreeJson { worktree: kept.map(|worktree| worktree.root.as_str()) };
+            let reply = self.reply(run, Vec::new(), Section::default(), Shown::All);
+            return Ok(Response { screen: reply.with_fields(fields), status });
         }
         let mut sections = ending(run.view(), run.status(), true);
         sections.push(Section::new("", advice));
+        sections.push(Section::new("", last_word_on_worktree(run)));
         console.say(&fit(sections, usize::MAX));
         Ok(Response { screen: Screen::Text(String::new()), status })
     }
@@ -87,7 +145,7 @@ impl Call {
         crew: Crew,
         console: &mut Console,
     ) -> CallResult<Driver> {
-        let runs = Runs::around_here()?;
+        let runs = Runs::of(&Project::around_here()?);
         let (name, params) = args.words.split_first().ok_or(Error::NoRun)?;
         let loaded = self.load(runs.project(), name)?;
         let bound = loaded.bind(&loaded.given(params)?)?;
@@ -101,9 +159,15 @@ impl Call {
             owner: owner(),
             settings,
             is_beside_others: args.new,
+            has_worktree: args.worktree,
         };
         let driver = Driver::start(&runs, new, Grant::Alone, crew)?;
         console.say(&opening);
+        if let Some(place) = progress::worktree(driver.run.view()) {
+            console.say(&format!(
+                "{place}. It has your last commit, and none of your uncommitted changes."
+            ));
+        }
         Ok(driver)
     }
 }

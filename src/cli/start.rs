@@ -98,6 +98,7 @@ impl Call {
             owner,
             settings,
             is_beside_others: args.new,
+            has_worktree: false,
         };
         self.drive(Driver::start(&Runs::of(&project), new, grant, Crew::default())?, opening, false)
     }

@@ -7,7 +7,7 @@ use super::agents::{self, Agent, Status, Verdict};
 use super::terminal::helper;
 use crate::definition::Model;
 use crate::engine::{
-    Address, AgentResult, Answer, Blob, Job, JobResult, Reported, Said, Settings, View,
+    Address, AgentResult, Answer, Blob, Exit, Job, JobResult, Reported, Said, Settings, View,
 };
 use crate::error::{Error, Result};
 use crate::exec::Launch;
@@ -60,9 +60,14 @@ impl Crew {
         job: &Job,
         name: Option<&str>,
         model: Option<&Model>,
+        is_read: bool,
     ) -> Result<Launch> {
         let view = run.view();
-        let agent = self.agent(name, &job.at, &view.state.settings)?;
+        let mut agent = self.agent(name, &job.at, &view.state.settings)?;
+        if view.state.start.worktree.is_some() {
+            // The scratch folder and long outputs are there. Without a worktree they lie in the agent's own folder.
+            agent.add_folder(&run.project().runs_folder().join(run.id()));
+        }
         let action = view
             .action(job.ticket, DATA_BYTES)
             .ok_or_else(|| Error::UnknownTicket { ticket: job.ticket.to_string() })?;
@@ -81,7 +86,7 @@ impl Crew {
             stdin: vec![Blob::Text(text)],
             timeout_ms: job.timeout_ms,
             delay_ms: job.delay_ms,
-            is_read: true,
+            is_read,
             ends_children: true,
         })
     }
@@ -97,6 +102,7 @@ impl Crew {
         let stderr = result.stderr.tail(store, STDERR_BYTES).unwrap_or_default();
         let report = agent.read(&mut BufReader::new(stdout), &stderr, &result.exit);
         let said = match report.said {
+            _ if result.exit == Exit::Interrupted => Said::Interrupted,
             agents::Said::Verdict(verdict) => Said::Verdict(answer(verdict)),
             agents::Said::NoVerdict(why) => Said::NoVerdict(why),
             agents::Said::Limited(words) => Said::Limited(words),
@@ -121,7 +127,7 @@ fn answer(Verdict { status, summary, output, items }: Verdict) -> Answer {
     }
 }
 
-/// Its verdict had to be read exact. What is kept is masked, and has its standard error at the end.
+/// A verdict that a step reads had to be exact. What is kept is masked, and has its standard error at the end.
 fn transcript(run: &Run, JobResult { stdout, stderr, .. }: &JobResult) -> Blob {
     let store = run.view().store;
     if stderr.size() == 0 && store.secrets().is_empty() {

@@ -142,8 +142,8 @@ impl Driver {
                 is_read,
                 ends_children: false,
             },
-            Task::Agent { name, ref model } => {
-                match self.crew.launch(&self.run, &job, name, model.as_ref()) {
+            Task::Agent { name, ref model, is_read } => {
+                match self.crew.launch(&self.run, &job, name, model.as_ref(), is_read) {
                     Ok(launch) => launch,
                     Err(why) => {
                         let (said, transcript) =
@@ -201,9 +201,10 @@ impl Driver {
                 if result.exit == Exit::Withdrawn && self.pool.is_told_to_stop() {
                     result.exit = Exit::Interrupted;
                 }
-                let is_cut_off = matches!(result.exit, Exit::Interrupted | Exit::Withdrawn);
                 self.finished.push(match self.crew.read(&self.run, ticket, &result) {
-                    Some(agent) if !is_cut_off => (ticket, Finished::Agent(agent)),
+                    Some(agent) if result.exit != Exit::Withdrawn => {
+                        (ticket, Finished::Agent(agent))
+                    }
                     _ => (ticket, Finished::Command(result)),
                 });
             }

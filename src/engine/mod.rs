@@ -12,7 +12,9 @@ use std::rc::Rc;
 
 pub use notice::Notice;
 pub use record::address::Address;
-pub use record::event::{Ending, Event, Halt, HaltCause, Origin, Outcome, Owner, Settings, Start};
+pub use record::event::{
+    Ending, Event, Halt, HaltCause, Origin, Outcome, Owner, Settings, Start, Worktree,
+};
 pub use record::memory::{Changes, Memory};
 pub use record::output::{Blob, Excerpt, INLINE_BYTES, Output, Store};
 pub use record::snapshot::{Author, FileChange, FileVersion, Head, Snapshot};

@@ -96,6 +96,7 @@ pub enum Task {
     Agent {
         name: Option<&'static str>,
         model: Option<Model>,
+        is_read: bool,
     },
     Undo {
         changes: Vec<FileChange>,
@@ -142,6 +143,8 @@ pub enum Said {
     /// A rate limit or an overload.
     Limited(String),
     CouldNotWork(String),
+    /// It was ended with the call that started it.
+    Interrupted,
 }
 
 #[derive(Debug, Default)]

@@ -10,30 +10,36 @@ use crate::sys::files::is_mine;
 
 pub struct Repository {
     project_root: PathBuf,
+    /// Git's files for this worktree alone.
+    own_folder: PathBuf,
     /// The `.git` that all of its worktrees share.
     common_folder: PathBuf,
 }
 
 /// In a worktree or a submodule, `.git` is a file that names the real folder.
-fn common_folder(dot_git: PathBuf) -> Option<PathBuf> {
+fn own_folder(dot_git: PathBuf) -> Option<PathBuf> {
     if dot_git.metadata().ok()?.is_dir() {
         return Some(dot_git);
     }
     let link = fs::read_to_string(&dot_git).ok()?;
-    let own = dot_git.with_file_name("").join(link.strip_prefix("gitdir:")?.trim());
-    match fs::read_to_string(own.join("commondir")) {
-        Ok(common) => Some(own.join(common.trim())),
-        Err(_) => Some(own),
-    }
+    Some(dot_git.with_file_name("").join(link.strip_prefix("gitdir:")?.trim()))
 }
 
 impl Repository {
     /// Found without starting git.
     pub fn around(project: &Project) -> Option<Self> {
         let candidates = project.root.ancestors().map(|folder| folder.join(".git"));
-        let common_folder =
-            candidates.filter_map(common_folder).find(|folder| folder.join("HEAD").exists())?;
-        Some(Self { project_root: project.root.clone(), common_folder })
+        let own_folder =
+            candidates.filter_map(own_folder).find(|folder| folder.join("HEAD").exists())?;
+        let common_folder = match fs::read_to_string(own_folder.join("commondir")) {
+            Ok(common) => own_folder.join(common.trim()),
+            Err(_) => own_folder.clone(),
+        };
+        Some(Self { project_root: project.root.clone(), own_folder, common_folder })
+    }
+
+    pub fn own_folder(&self) -> &Path {
+        &self.own_folder
     }
 
     /// Where ignore rules go that are in no commit. None in another user's repository.

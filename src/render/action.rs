@@ -64,6 +64,9 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>, helper: &str) -> 
         )),
         ActionKind::Gate | ActionKind::Ask | ActionKind::Review => return lines,
     }
+    lines.extend(action.worktree.as_ref().map(|root| {
+        format!("PROJECT ROOT, a worktree; work in no other checkout: {}", printable(root))
+    }));
     lines.extend(action.args.as_ref().map(|args| format!("ARGS {}", instruction(args))));
     lines.extend(
         action

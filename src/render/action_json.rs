@@ -55,6 +55,8 @@ struct Optional<'a> {
     changes: &'a [Vec<String>],
     protect: &'a [String],
     cwd: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    worktree: Option<&'a str>,
     model: Option<&'a str>,
     commands: Vec<&'a str>,
     values: Vec<ValueJson<'a>>,
@@ -119,6 +121,7 @@ pub fn json<'a>(action: &'a Action, extras: Extras<'a>) -> ActionJson<'a> {
         changes: &action.limits.changes,
         protect: &action.limits.protect,
         cwd: action.folder.as_deref(),
+        worktree: action.worktree.as_deref(),
         model: extras.model,
         commands: action.release.jobs.iter().map(|job| job.text.as_str()).collect(),
         values: values(&action.release.jobs),

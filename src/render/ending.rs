@@ -148,8 +148,10 @@ pub fn ending(view: View, status: RunStatus, is_told: bool) -> Vec<Section> {
                 )
             },
         ),
-        (status == RunStatus::Halted || !failures.is_empty())
-            .then(|| "Resume with: /pipeline resume".into()),
+        (status == RunStatus::Halted || !failures.is_empty()).then(|| match state.start.worktree {
+            Some(_) => format!("Resume with: /pipeline resume {}", state.start.run),
+            None => "Resume with: /pipeline resume".into(),
+        }),
     ];
     let pointer = format!("report {}", state.start.run);
     vec![

@@ -163,6 +163,14 @@ pub fn resuming(view: View) -> String {
     )
 }
 
+/// Where the run works, if that is a worktree of its own.
+pub fn worktree(view: View) -> Option<String> {
+    let worktree = view.state.start.worktree.as_ref()?;
+    let latest = view.state.watched.latest.as_ref();
+    let branch = latest.map_or(worktree.branch.clone(), |now| now.head().branch_name());
+    Some(format!("[Worktree] {}, on {}", printable(&worktree.root), cell(&branch)))
+}
+
 pub fn status(view: View) -> Vec<String> {
     let finished = view
         .rows()

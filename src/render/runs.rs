@@ -63,6 +63,7 @@ pub struct RunJson<'a> {
     duration_ms: u64,
     failed_items: usize,
     usage: Option<Usage>,
+    worktree: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -88,6 +89,7 @@ pub(super) fn json_of(record: &RunSummary) -> RunJson<'_> {
         duration_ms: elapsed(record),
         failed_items: record.failed_items,
         usage: reported(record.usage),
+        worktree: record.worktree.as_deref(),
     }
 }
 

@@ -16,6 +16,7 @@ mod runs_folder;
 mod signpost;
 pub mod state_file;
 mod summary;
+mod worktree;
 
 pub use claim::Running;
 pub use folder::{Folder, is_run_id};

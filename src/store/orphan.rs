@@ -68,6 +68,7 @@ impl Orphan {
                 .collect(),
             mode: None,
             owner: caller.clone(),
+            worktree: None,
         };
         let mut preview = Run::unstored(folder, pipeline);
         preview.imagine(now(), |engine| {

@@ -10,10 +10,12 @@ use super::journal::Bookmark;
 use super::journal_file::{JournalFile, Lock};
 use super::plan::{BoundPipeline, StoredPlan};
 use super::replay::Replay;
-use super::{RunFiles, RunSummary, Runs, reusable, runs_folder, signpost, state_file};
+use super::{RunFiles, RunSummary, Runs, reusable, runs_folder, signpost, state_file, worktree};
 use crate::checkout::Checkout;
 use crate::definition::{Pipeline, Plan};
-use crate::engine::{Effects, Engine, Event, Grant, Rehearsal, RunStatus, Start, State, View};
+use crate::engine::{
+    Effects, Engine, Event, Grant, Rehearsal, RunStatus, Start, State, View, Worktree,
+};
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Witness, Workplace, learn_secrets};
 use crate::project::Project;
@@ -93,11 +95,28 @@ impl Run {
 
     /// Where its commands and agents work.
     pub fn root(&self) -> &Path {
-        &self.project().root
+        let worktree = self.state().start.worktree.as_ref();
+        worktree.map_or(&self.project().root, |worktree| worktree.root.as_ref())
+    }
+
+    /// Refuses a run that has nowhere to work.
+    pub fn require_root(&self) -> Result<()> {
+        match &self.state().start.worktree {
+            Some(Worktree { top, .. }) if !self.root().exists() => {
+                Err(Error::WorktreeGone { run: self.id().into(), top: top.clone() })
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn files(&self) -> RunFiles {
         RunFiles::new(self.root().into(), self.folder.snapshots())
+    }
+
+    /// Only to make patches with. They need git's objects, which outlast a worktree.
+    pub fn past_files(&self) -> RunFiles {
+        let root = if self.root().exists() { self.root() } else { &self.project().root };
+        RunFiles::new(root.into(), self.folder.snapshots())
     }
 
     /// What a change would come to, with nothing granted. The run stays as it is.
@@ -260,12 +279,15 @@ impl Run {
         grant: &mut Grant,
         act: impl FnOnce(&mut Engine),
     ) -> Result<Effects> {
+        let made = start.worktree.clone();
         let store = || {
             self.journal = Some(JournalFile::create(&self.folder)?);
             let lock = self.lock(true)?;
             self.plan = StoredPlan::write(&self.folder, plan)?;
             start.plan = self.plan.blob.clone();
             self.replay.forget();
+            // The first snapshot is of the run's root, which must be known before the event is.
+            self.replay.state.start.worktree = made.clone();
             self.commit(&lock, grant, &[], |engine| {
                 engine.emit(Event::Started(start));
                 act(engine);
@@ -275,6 +297,9 @@ impl Run {
         let stored = store();
         if stored.is_err() {
             self.folder.remove().or_log("remove a run that could not begin");
+            if let Some(made) = &made {
+                worktree::remove_if_unused(&self.folder, made).or_log("remove the worktree");
+            }
         }
         stored
     }
@@ -379,7 +404,16 @@ impl Run {
             if self.state().watched.has_files() {
                 Checkout::compact(&self.folder.snapshots()).or_log("compact the snapshots");
             }
-            Runs::of(self.project()).after_end_of(&self.record());
+            let (runs, summary) = (Runs::of(self.project()), self.record());
+            // Failed items can still be done again.
+            if let Some(made) = &self.state().start.worktree
+                && summary.is_finished()
+                && summary.failed_items == 0
+            {
+                let remove = |_lock| worktree::remove_if_unused(&self.folder, made);
+                runs.lock().and_then(remove).or_log("remove the worktree");
+            }
+            runs.after_end_of(&summary);
         }
     }
 }

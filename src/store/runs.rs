@@ -7,11 +7,12 @@ use super::journal_file::Lock;
 use super::replay::Replay;
 use super::{
     BoundPipeline, Run, RunSummary, claim, retire, runs_folder, signpost, state_file, summary,
+    worktree,
 };
 use crate::definition::Mode;
 use crate::engine::{Blob, Effects, Ending, Event, Grant, Owner, RunStatus, Settings, Start, View};
 use crate::error::{Error, IoContext, Result};
-use crate::project::{Project, current_folder};
+use crate::project::{Project, Repository, current_folder};
 use crate::sys::files::names_in;
 use crate::sys::log::OrLog;
 
@@ -30,6 +31,7 @@ pub struct NewRun {
     pub settings: Settings,
     /// An unfinished run of the same pipeline does not refuse it.
     pub is_beside_others: bool,
+    pub has_worktree: bool,
 }
 
 fn newest_first(summaries: impl Iterator<Item = RunSummary>) -> Vec<RunSummary> {
@@ -43,8 +45,18 @@ impl Runs {
         Self { project: project.clone() }
     }
 
+    /// In a run's worktree, those of the project that it was made from.
     pub fn around_here() -> Result<Self> {
-        Ok(Self { project: Project::around_here()? })
+        let here = Project::around_here()?;
+        Ok(Self { project: worktree::run_of(&here).map_or(here, |run| run.project) })
+    }
+
+    /// The run in whose worktree the caller stands.
+    pub fn of_this_worktree() -> Option<(Self, RunSummary)> {
+        let run = worktree::run_of(&Project::around_here().ok()?)?;
+        let runs = Self::of(&run.project);
+        let summary = runs.summary(&run.id)?;
+        Some((runs, summary))
     }
 
     /// Those of the project that has this run: around the current folder, else where it was last changed.
@@ -55,7 +67,11 @@ impl Runs {
         let here = current_folder().unwrap_or_default();
         let mut around = here.ancestors().map(|folder| Project { root: folder.into() });
         let project = around.find(|project| Folder::of(project, id).journal().exists());
-        Some(Self { project: project.or_else(|| signpost::follow(id))? })
+        let behind_worktree = || {
+            let (runs, _) = Self::of_this_worktree()?;
+            runs.has(id).then_some(runs.project)
+        };
+        Some(Self { project: project.or_else(behind_worktree).or_else(|| signpost::follow(id))? })
     }
 
     pub fn project(&self) -> &Project {
@@ -76,22 +92,41 @@ impl Runs {
             owner,
             settings,
             is_beside_others,
+            has_worktree,
         } = new;
+        if has_worktree && Repository::around(&self.project).is_none() {
+            return Err(Error::NoWorktree {
+                why: "this project is not in a git repository".into(),
+            });
+        }
         let mut run = Run::unstored(self.unused_folder(), pipeline.clone());
         run.claims_every_ticket = owner.headless;
         let (id, pipeline) = (run.id().into(), pipeline.name.clone());
-        let start = Start { run: id, pipeline, file, plan: Blob::Lost, params, mode, owner };
+        let mut start = Start {
+            run: id,
+            pipeline,
+            file,
+            plan: Blob::Lost,
+            params,
+            mode,
+            owner,
+            worktree: None,
+        };
         run.imagine(0, |engine| engine.emit(Event::Started(start.clone())));
         admits(run.view())?;
 
         let _lock = self.lock()?;
-        let earlier = self.unfinished_of(&start.file);
+        let earlier =
+            if has_worktree { Vec::new() } else { self.unfinished_in_checkout(&start.file) };
         if !is_beside_others && let Some(open) = earlier.iter().find(|run| !run.has_ended()) {
             return Err(Error::AlreadyRunning {
                 pipeline: start.pipeline,
                 run: open.run.clone(),
                 headless: start.owner.headless,
             });
+        }
+        if has_worktree {
+            start.worktree = Some(worktree::add(run.folder())?);
         }
         let effects = run.store(start, &plan, grant, |engine| engine.configure(settings))?;
         self.retire(&earlier, RunSummary::has_ended);
@@ -179,6 +214,11 @@ impl Runs {
         self.unfinished().into_iter().filter(|run| run.file == file).collect()
     }
 
+    /// A run in a worktree has files of its own, so it neither stands in another's way nor takes its place.
+    fn unfinished_in_checkout(&self, file: &str) -> Vec<RunSummary> {
+        self.unfinished_of(file).into_iter().filter(|run| run.worktree.is_none()).collect()
+    }
+
     pub fn history(&self) -> Vec<RunSummary> {
         newest_first(self.ids().iter().filter_map(|id| self.summary(id)))
     }
@@ -192,8 +232,8 @@ impl Runs {
 
     /// A success retires the halted runs that tried the same, and any end makes room for itself.
     pub(super) fn after_end_of(&self, ended: &RunSummary) {
-        if ended.status == Some(RunStatus::Ended(Ending::Completed)) {
-            self.retire(&self.unfinished_of(&ended.file), |run| {
+        if ended.status == Some(RunStatus::Ended(Ending::Completed)) && ended.worktree.is_none() {
+            self.retire(&self.unfinished_in_checkout(&ended.file), |run| {
                 run.params == ended.params
                     && (run.has_ended() || run.status == Some(RunStatus::Halted))
             });

@@ -38,6 +38,9 @@ pub struct RunSummary {
     pub failed_items: usize,
     #[serde(default)]
     pub usage: Usage,
+    /// The project's root in the worktree that was made for the run.
+    #[serde(default)]
+    pub worktree: Option<String>,
 }
 
 /// A file of the run's that counts only while the journal has the length that it has now.
@@ -68,6 +71,7 @@ impl RunSummary {
             error: halt.map(|halt| halt.error.clone()),
             failed_items: state.failed_items().len(),
             usage: state.usage,
+            worktree: state.start.worktree.as_ref().map(|worktree| worktree.root.clone()),
         }
     }
 

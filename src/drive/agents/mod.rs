@@ -9,6 +9,7 @@ mod transcript;
 mod verdict;
 
 use std::io::BufRead;
+use std::path::Path;
 
 pub use report::{Report, Said};
 pub use verdict::{Status, Verdict};
@@ -76,6 +77,13 @@ impl Agent {
         match self.program {
             Program::Preset(preset) => Some(preset),
             Program::Command(_) => None,
+        }
+    }
+
+    /// Lets a preset treat this folder as it does the one that it works in.
+    pub fn add_folder(&mut self, folder: &Path) {
+        if let Some(flag) = self.description().and_then(|preset| preset.folder_flag) {
+            self.flags.insert(0, format!("{flag}={}", folder.display()));
         }
     }
 

@@ -199,6 +199,19 @@ pub struct Start {
     /// From `--auto` or `--confirm`.
     pub mode: Option<Mode>,
     pub owner: Owner,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub worktree: Option<Worktree>,
+}
+
+/// The git worktree that `run --worktree` made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktree {
+    pub top: String,
+    /// The project's root in it.
+    pub root: String,
+    /// The branch that was made for it, and the commit at which that began.
+    pub branch: String,
+    pub base: String,
 }
 
 /// The conversation that drives a run.

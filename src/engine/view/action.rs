@@ -54,6 +54,8 @@ pub struct Action {
     pub refusal: Option<String>,
     pub limits: Limits,
     pub folder: Option<String>,
+    /// The project's root, if the run has a worktree of its own.
+    pub worktree: Option<String>,
     pub model: Option<Model>,
     pub schema: Option<Value>,
     pub wants_items: bool,
@@ -215,6 +217,7 @@ impl<'a> View<'a> {
             refusal: self.state.nodes.get(&ticket.at).and_then(|node| node.starts.refusal.clone()),
             limits: Limits::default(),
             folder: None,
+            worktree: self.state.start.worktree.as_ref().map(|worktree| worktree.root.clone()),
             model: None,
             schema: place
                 .step

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use crate::definition::Body;
 use crate::engine::walk::items::{self, Found};
 use crate::engine::walk::place::Place;
+use crate::engine::work::delegate::DEFAULT_TIMEOUT_MS;
 use crate::engine::{Address, Blob, Grant, View, Work};
 use crate::expr::to_text;
 use crate::limits;
@@ -69,10 +70,14 @@ impl<'a> View<'a> {
         for (place, work) in jobs.filter_map(|(at, work)| Some((self.locate(&at)?, work))) {
             let Some(job) = self.listed(&place, work) else { continue };
             let repeats = place.lineage().any(|level| level.item == Some(Address::ANY_ITEM));
-            let tries =
-                if place.step.body.is_agent_work() { 1 } else { u64::from(place.attempts()) };
-            let timeout =
-                if work == Work::Undo { Some(0) } else { place.step.modifiers.timeout_ms };
+            let returns_to_conversation =
+                place.step.body.is_agent_work() && place.agent().is_none();
+            let tries = if returns_to_conversation { 1 } else { u64::from(place.attempts()) };
+            let timeout = match work {
+                Work::Undo => Some(0),
+                Work::Agent => place.step.modifiers.timeout_ms.or(Some(DEFAULT_TIMEOUT_MS)),
+                _ => place.step.modifiers.timeout_ms,
+            };
             release.longest_ms = match (release.longest_ms, timeout) {
                 (Some(sum), Some(ms)) if !repeats => {
                     Some(sum.saturating_add(ms.saturating_mul(tries)))

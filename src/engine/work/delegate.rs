@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::{Answer, Turn, answer, outcome, ticket, watch};
+use crate::engine::request::INTERRUPTED;
 use crate::engine::walk::Flow;
 use crate::engine::walk::place::{Guard, Place};
 use crate::engine::{
@@ -11,7 +12,7 @@ use crate::engine::{
 };
 use crate::error::{Error, Result};
 
-const DEFAULT_TIMEOUT_MS: u64 = 3_600_000;
+pub const DEFAULT_TIMEOUT_MS: u64 = 3_600_000;
 /// How often an agent is started before it is given up, if its answer is refused or it cannot work.
 const MOST_STARTS: u32 = 3;
 const LONGEST_DELAY_MS: u64 = 600_000;
@@ -67,6 +68,7 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work, gua
         task: Task::Agent {
             name: place.agent(),
             model: place.inherited(|modifiers| modifiers.model.clone()),
+            is_read: work == Work::Items || place.is_read(),
         },
         folder: None,
         env: engine.view().run_variables(),
@@ -82,6 +84,9 @@ pub fn finish(engine: &mut Engine, number: u32, result: AgentResult) -> Result<(
     let AgentResult { said, usage, transcript } = result;
     engine.emit(Event::Used { at: ticket.at.clone(), usage, transcript });
     match said {
+        Said::Interrupted => {
+            outcome::halt(engine, &ticket.at, HaltCause::Interruption, INTERRUPTED)
+        }
         Said::Verdict(verdict) => {
             take_verdict(engine, &ticket, &place, verdict)?;
             require_measure(engine, &place, usage);
@@ -102,7 +107,23 @@ pub fn finish(engine: &mut Engine, number: u32, result: AgentResult) -> Result<(
             }
         }
     }
+    stop_waiting_if_spent(engine);
     Ok(())
+}
+
+/// An agent that waits out a limit was admitted before the budget was spent. A halt withdraws it.
+fn stop_waiting_if_spent(engine: &mut Engine) {
+    let state = &*engine.state;
+    let was_limited = |ticket: &&Ticket| {
+        let node = state.nodes.get(&ticket.at);
+        ticket.is_delegated && node.is_some_and(|node| node.starts.rate_limits > 0)
+    };
+    if state.halts.is_empty()
+        && let Some(why) = spent_budget(state)
+        && let Some(at) = state.tickets.values().find(was_limited).map(|ticket| ticket.at.clone())
+    {
+        outcome::halt(engine, &at, HaltCause::Agent, &why);
+    }
 }
 
 fn take_verdict<'a>(

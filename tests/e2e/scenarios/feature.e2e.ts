@@ -1,6 +1,8 @@
 // Pipelines that use more than one agent, and limits on what an agent may change.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { test } from "node:test";
+import { agents } from "../agents/all.ts";
 import { claude } from "../agents/claude.ts";
 import { codex } from "../agents/codex.ts";
 import { converse, Follower } from "../agents/follower.ts";
@@ -118,5 +120,30 @@ test("in Codex's sandbox, a breach of a limit fails the step and is undone", asy
   assert.match(shown, /✗ build — Failed: .*tests\/old.sh/);
   assert.equal(project.read("tests/old.sh"), "false");
   assert.ok(!project.has("new.txt"));
-  assert.match(project.helper("diff"), /^\+true$/m);
+  assert.match(project.helper("diff", "cheat", "build"), /^\+true$/m);
+});
+
+for (const agent of agents) {
+  test(`in a worktree, ${agent.name} edits the files there and can write to the scratch folder`, async (t) => {
+    const project = new Project(t);
+    agent.configure(project);
+    const worktrees = join(project.home, ".local/share/pipeline/worktrees");
+    project.write(join(project.home, ".gemini/trustedFolders.json"), { [project.root]: "TRUST_FOLDER", [worktrees]: "TRUST_FOLDER" });
+    const step = { name: "edit", description: "Edit", prompt: "Run `sh edit.sh`.", verify: 'test -e "$PIPELINE_SCRATCH/note"', attempts: 1 };
+    await commit(project, { "edit.sh": 'touch new.txt "$PIPELINE_SCRATCH/note" && echo ok: edited' });
+    project.write("workflows/edit.yaml", { name: "edit", description: "Edit", mode: "auto", steps: [step] });
+    const run = () => project.run([helper, "run", "edit", "--worktree", "--agent", agent.name, "--", ...agent.unattended]);
+    succeeded(await playing(project, [(first) => task(agent, first)], run));
+    assert.ok(project.has(join(worktrees, project.list(worktrees).join(), "new.txt")));
+    assert.ok(!project.has("new.txt"));
+  });
+}
+
+test("in a worktree, Codex with no flags still may not write", async (t) => {
+  const project = new Project(t);
+  codex.configure(project);
+  const step = { name: "try", description: "Try", prompt: 'Run `touch "$PIPELINE_SCRATCH/note" || touch new.txt || echo ok: refused`.' };
+  await commit(project, { "workflows/try.yaml": JSON.stringify({ name: "try", description: "Try", mode: "auto", steps: [step] }) });
+  const run = () => project.run([helper, "run", "try", "--worktree", "--agent", "codex"]);
+  assert.match(succeeded(await playing(project, [(first) => task(codex, first)], run)), /\[Done\] try — refused/);
 });

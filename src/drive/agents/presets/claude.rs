@@ -11,6 +11,7 @@ pub const PRESET: Preset = Preset {
     headless: &["--print", "--output-format", "stream-json", "--verbose"],
     format_flags: &[Flag::WithValue("--output-format")],
     model_flags: &[Flag::WithValue("--model")],
+    folder_flag: Some("--add-dir"),
     session_variables: &[
         "CLAUDECODE",
         "CLAUDE_CODE_SESSION_ID",

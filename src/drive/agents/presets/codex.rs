@@ -11,6 +11,7 @@ pub const PRESET: Preset = Preset {
     headless: &["exec", "--json"],
     format_flags: &[Flag::Alone("--json")],
     model_flags: MODEL_FLAGS,
+    folder_flag: Some("--add-dir"),
     session_variables: &["CODEX_THREAD_ID", "CODEX_SESSION_ID"],
     read_event,
     exits_with_http_status: false,

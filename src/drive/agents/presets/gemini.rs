@@ -11,6 +11,7 @@ pub const PRESET: Preset = Preset {
     headless: &["--output-format", "stream-json"],
     format_flags: &[Flag::WithValue("--output-format"), Flag::WithValue("-o")],
     model_flags: MODEL_FLAGS,
+    folder_flag: Some("--include-directories"),
     // With either of the last two, it takes a task on standard input for a nested interactive session.
     session_variables: &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NESTED_SESSION"],
     read_event,

@@ -21,6 +21,8 @@ pub struct Preset {
     /// The flags by which a user could choose another kind of output.
     format_flags: &'static [Flag],
     model_flags: &'static [Flag],
+    /// Makes one more folder part of its workspace.
+    pub folder_flag: Option<&'static str>,
     /// What it sets for its commands to mark them as part of its conversation.
     pub session_variables: &'static [&'static str],
     read_event: fn(&Value) -> Vec<Event>,

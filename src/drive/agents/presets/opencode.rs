@@ -11,6 +11,7 @@ pub const PRESET: Preset = Preset {
     headless: &["run", "--format", "json"],
     format_flags: &[Flag::WithValue("--format")],
     model_flags: MODEL_FLAGS,
+    folder_flag: None,
     session_variables: &["OPENCODE", "OPENCODE_PID"],
     read_event,
     exits_with_http_status: false,
