@@ -6,6 +6,7 @@ mod support;
 mod beside_git;
 mod boundaries;
 mod catalog;
+mod code;
 mod commands;
 mod conversation;
 mod crashes;
