@@ -148,6 +148,7 @@ pub enum Error {
     },
     LimitedChanged {
         step: String,
+        has_exec: bool,
         paths: Vec<String>,
     },
     FileOnOtherBranch {
@@ -385,9 +386,10 @@ impl fmt::Display for Error {
                 "Files that {step} protects have changed while the run waited: {}. Put them back; or, if the user wants them so, repeat this call with {ACCEPT}.",
                 listed(paths, 600)
             ),
-            Self::LimitedChanged { step, paths } => format!(
-                "Files that {step} may not change have changed while the run waited: {}. If the user changed them, repeat this call with --exec as its first argument.",
-                listed(paths, 600)
+            Self::LimitedChanged { step, paths, has_exec } => format!(
+                "Files that {step} may not change have changed while the run waited: {}. If the user changed them, repeat this call with {}.",
+                listed(paths, 600),
+                if *has_exec { ACCEPT } else { "--exec as its first argument" }
             ),
             Self::FileOnOtherBranch { file, home, now } => format!(
                 "This run's file, {}, is on {1}, but the checkout is on {2}. Check out {1} again.",

@@ -107,7 +107,7 @@ pub fn accept(engine: &mut Engine, number: u32, answer: &Answer, consent: Consen
         return Err(Error::NeedsExec);
     }
     if !matches!(answer, Answer::Pause) {
-        outside::admit_at_answer(engine, consent)?;
+        outside::admit_at_answer(engine, ticket.work, consent)?;
     }
     if matches!(answer, Answer::Skip { .. }) && ticket.work == Work::Agent {
         super::limits::refuse_breach(engine.view(), &place)?;

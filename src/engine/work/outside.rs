@@ -3,11 +3,20 @@
 use super::limits::Limits;
 use super::watch;
 use crate::definition::Step;
-use crate::engine::{Consent, Engine, Event, Notice, Resumption};
+use crate::engine::{Consent, Engine, Event, Notice, Resumption, Work};
 use crate::error::{Error, Result};
 
-pub fn admit_at_answer(engine: &mut Engine, consent: Consent) -> Result<()> {
-    admit(engine, consent, false)
+/// The call by which the run goes on.
+#[derive(Clone, Copy, PartialEq)]
+enum Call {
+    Resume,
+    Answer,
+    /// It has `--exec` for the commands' sake, so that says nothing of the files.
+    Release,
+}
+
+pub fn admit_at_answer(engine: &mut Engine, work: Work, consent: Consent) -> Result<()> {
+    admit(engine, consent, if work == Work::ExecGate { Call::Release } else { Call::Answer })
 }
 
 pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> Result<()> {
@@ -28,7 +37,7 @@ pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> 
 }
 
 pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
-    admit(engine, consent, true)?;
+    admit(engine, consent, Call::Resume)?;
     watch::doubt_open_work(engine);
     // Work that was left open may have made them, so they count as its own.
     let (at, paths) = (engine.state.tickets.values().next(), engine.watch.changed_at_work());
@@ -41,21 +50,23 @@ pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
     Ok(())
 }
 
-fn admit(engine: &mut Engine, consent: Consent, is_resume: bool) -> Result<()> {
+fn admit(engine: &mut Engine, consent: Consent, call: Call) -> Result<()> {
     if consent.accepts_changes && !consent.exec {
         return Err(Error::AcceptNeedsExec);
     }
     if engine.watch.has_lost_snapshots() {
         if consent.accepts_changes {
             watch::begin_again(engine);
-        } else if is_resume {
+        } else if call == Call::Resume {
             return Err(Error::SnapshotLost);
         }
     }
     let watched = &engine.state.watched;
     // A step may check out a branch as its work, but not across a resume.
-    let left_behind =
-        engine.watch.left_behind().filter(|_| is_resume || !engine.watch.had_work_open());
+    let left_behind = engine
+        .watch
+        .left_behind()
+        .filter(|_| call == Call::Resume || !engine.watch.had_work_open());
     if let (Some(home), Some(now), false) = (left_behind, &watched.latest, consent.accepts_changes)
     {
         return Err(Error::OtherBranch { home: home.branch_name(), now: now.head().branch_name() });
@@ -64,7 +75,7 @@ fn admit(engine: &mut Engine, consent: Consent, is_resume: bool) -> Result<()> {
         return Ok(());
     }
     if !consent.accepts_changes && !engine.grant.is_alone() {
-        hold_to_limits(engine, consent, is_resume)?;
+        hold_to_limits(engine, consent, call)?;
     }
     let (code, strays): (Vec<_>, Vec<_>) =
         watched.outside.iter().partition(|change| watched.is_code(change));
@@ -78,12 +89,13 @@ fn admit(engine: &mut Engine, consent: Consent, is_resume: bool) -> Result<()> {
 }
 
 /// These changes are not the step's. But in a conversation its agent could have made them, so the user must see them.
-fn hold_to_limits(engine: &Engine, consent: Consent, is_resume: bool) -> Result<()> {
+fn hold_to_limits(engine: &Engine, consent: Consent, call: Call) -> Result<()> {
     let (view, outside) = (engine.view(), &engine.state.watched.outside);
     for (at, memory) in view.state.memories.iter().filter(|(_, memory)| memory.since.is_some()) {
         let node = view.state.nodes.get(at);
-        let goes_on =
-            node.is_none_or(|node| node.outcome.is_none() || (is_resume && node.is_failure()));
+        let goes_on = node.is_none_or(|node| {
+            node.outcome.is_none() || (call == Call::Resume && node.is_failure())
+        });
         let Some(place) = view.locate(at).filter(|_| goes_on) else { continue };
         let Ok(limits) = Limits::of(view, &place) else { continue };
         let protected = outside.iter().filter(|change| limits.protects(change, Some(memory)));
@@ -93,8 +105,9 @@ fn hold_to_limits(engine: &Engine, consent: Consent, is_resume: bool) -> Result<
         }
         let not_allowed = outside.iter().filter(|change| !limits.allows(&change.path));
         let paths: Vec<_> = not_allowed.map(|change| change.path.clone()).collect();
-        if !paths.is_empty() && !consent.exec {
-            return Err(Error::LimitedChanged { step: at.to_string(), paths });
+        if !paths.is_empty() && (!consent.exec || call == Call::Release) {
+            let has_exec = consent.exec;
+            return Err(Error::LimitedChanged { step: at.to_string(), paths, has_exec });
         }
     }
     Ok(())

@@ -67,16 +67,26 @@ fn may_reuse(engine: &Engine, place: &Place) -> bool {
         && place.lineage().all(is_first_try)
 }
 
-fn reuse<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
+/// Of the files that `cache` names, as they were last seen.
+fn fingerprint<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<Option<String>> {
     let (Some(files), Some(now)) = (engine.watch.files(), &engine.state.watched.latest) else {
-        return Ok(Turn::Pass);
+        return Ok(None);
     };
-    let view = engine.view();
-    let Ok(patterns) = limits::patterns(&place.step.modifiers.cache, &view.values(place)) else {
-        return Ok(Turn::Pass);
-    };
-    let Some(fingerprint) = files.fingerprint(now, &patterns)? else { return Ok(Turn::Pass) };
-    let Some(task) = view.digest_of_task(place) else { return Ok(Turn::Pass) };
+    match limits::patterns(&place.step.modifiers.cache, &engine.view().values(place)) {
+        Ok(patterns) => files.fingerprint(now, &patterns),
+        Err(_) => Ok(None),
+    }
+}
+
+/// Whether the files are still those that the key was made of. Somebody else may have changed them.
+pub fn is_key_current<'a>(engine: &mut Engine<'a>, place: &Place<'a>, key: &str) -> bool {
+    watch::look(engine)
+        && matches!(fingerprint(engine, place), Ok(Some(now)) if key.ends_with(&now))
+}
+
+fn reuse<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
+    let Some(fingerprint) = fingerprint(engine, place)? else { return Ok(Turn::Pass) };
+    let Some(task) = engine.view().digest_of_task(place) else { return Ok(Turn::Pass) };
     let (at, key) = (place.address.clone(), format!("{task:016x}-{fingerprint}"));
     let earlier = if engine.state.settings.is_fresh { None } else { engine.store.recall(&key) };
     engine.emit(Event::Keyed { at: at.clone(), key });

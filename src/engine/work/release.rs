@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::check::UNTIL_IS_NOT_MET;
-use super::{Turn, outcome, undo, watch};
+use super::{Turn, outcome, prepare, undo, watch};
 use crate::definition::ErrorMode;
 use crate::engine::record::step_state::Stage;
 use crate::engine::walk::place::Place;
@@ -39,13 +39,15 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
     Ok(Turn::Yield(finish(engine, place, Outcome::Failed { expected })))
 }
 
-pub fn complete(engine: &mut Engine, place: &Place) -> Flow {
+pub fn complete<'a>(engine: &mut Engine<'a>, place: &Place<'a>) -> Flow {
     if place.counts_changes() {
         watch::look(engine);
     }
+    let key = engine.state.nodes.get(&place.address).and_then(|node| node.cache_key.clone());
+    let key = key.filter(|key| prepare::is_key_current(engine, place, key));
     let Some(node) = engine.state.nodes.get(&place.address) else { return Flow::Over };
     let (at, summary) = (place.address.clone(), node.summary.clone());
-    if let Some(key) = node.cache_key.clone()
+    if let Some(key) = key
         && engine.state.changed_by(&at).is_empty()
     {
         // A result that was itself reused is offered again, so that it outlasts the run that made it.

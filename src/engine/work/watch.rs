@@ -7,7 +7,6 @@ use std::rc::Rc;
 
 use super::authors::attribute;
 use super::command;
-use crate::engine::record::step_state::Stage;
 use crate::engine::walk::place::Place;
 use crate::engine::{
     Address, Author, Engine, Event, FileChange, Files, Head, Keeps, Notice, Snapshot, Work,
@@ -104,10 +103,6 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
             Work::Agent | Work::Run | Work::Verify | Work::Recheck | Work::Undo => {
                 workers.push((place, ticket.work))
             }
-            // The agent has its turn here too, and must not slip a change in between its work and the check.
-            Work::ExecGate if is_under_way_with_limits(engine, &place) => {
-                workers.push((place, Work::Agent))
-            }
             Work::ExecGate | Work::Gate | Work::Items | Work::Ask | Work::Review => {}
         }
     }
@@ -135,20 +130,6 @@ pub fn doubt_open_work(engine: &mut Engine) {
             engine.emit(Event::Doubted(at));
         }
     }
-}
-
-fn is_under_way_with_limits(engine: &Engine, place: &Place) -> bool {
-    let has_result =
-        |at| engine.state.nodes.get(at).is_some_and(|node| node.stage != Stage::Working);
-    // One that has failed waits only for its `undo`, which must not take the user's edits along.
-    let is_unfinished = (engine.state.nodes.get(&place.address))
-        .is_some_and(|node| node.outcome.is_none() && !matches!(node.stage, Stage::Faulted(_)));
-    let mut limited = place.lineage().filter(|level| level.has_limits());
-    is_unfinished
-        && limited.any(|level| {
-            has_result(&level.address)
-                || engine.state.inside(&level.address).any(|(at, _)| has_result(at))
-        })
 }
 
 /// The run's first snapshot; or another try at it, after a resume with a pipeline that needs one.

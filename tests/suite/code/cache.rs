@@ -5,12 +5,12 @@ use crate::disk::run_of;
 use crate::support::{Project, has, pipeline, steps};
 
 const REVIEW: &str = "params: { tone: { description: d, default: kind } }
-steps: [{ name: review, foreach: [a, b], prompt: 'Be {{ params.tone }} to {{ item }}', cache: ['{{ item }}'] }]";
+steps: [{ name: review, foreach: [a, b], prompt: \"Be {{ params.tone }}\\nTake {{ item }}\", cache: ['{{ item }}'] }]";
 
 /// The items that one more run gives to an agent.
 fn asked(project: &Project, script: &str, flags: &[&str]) -> String {
     project.write("../log", "");
-    let agent = agent(&format!("printf $ITEM >> ../log; {script}"));
+    let agent = agent(&format!("printf $item >> ../log; {script}"));
     run(project, 0, &[flags, &["--agent", &agent]].concat());
     project.read("../log")
 }
@@ -65,4 +65,16 @@ fn a_reused_step_still_asks_its_question_and_runs_its_check() {
     run(&project, 3, &["--agent", &agent]);
     run(&project, 0, &["--resume", "--approve", "review", "--agent", &agent]);
     assert_eq!(project.read("../log"), "asked\nran\nran\n");
+}
+
+#[test]
+fn a_result_is_not_kept_for_files_that_changed_before_it_was_done() {
+    let project = repository("steps: [{ name: review, prompt: Go, cache: [a], verify: 'true' }]");
+    let mut talk = Talk::start(&project);
+    talk.say("done @ ok");
+    project.shell("echo new > a");
+    talk.say("--exec go @");
+    talk.is("completed");
+    project.shell("git checkout -q a");
+    assert_eq!(steps(&Talk::start(&project).reply), ["review"]);
 }

@@ -121,6 +121,7 @@ fn a_run_without_limits_goes_on_watching_when_its_snapshots_are_wiped() {
 #[test]
 fn a_run_with_limits_stops_for_the_user_when_its_snapshots_are_wiped() {
     let project = repository(&format!("steps: [{WIPE}, {PROTECTED}]"));
+    project.shell("touch junk");
     let mut talk = Talk::start(&project);
     talk.is("halted");
     has(&talk.shown(), "--accept-changes");

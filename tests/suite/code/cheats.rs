@@ -87,13 +87,16 @@ fn no_cheat_is_verified_under_run() {
 }
 
 #[test]
-fn an_edit_between_the_answer_and_the_check_is_the_steps() {
-    let project = project(FIX);
-    let mut talk = at_fix(&project);
-    talk.say("done @ ok");
-    project.shell("rm tests/old");
-    has(&talk.say("--exec go @"), "changed protected files");
-    insist(talk, "at the gate");
+fn an_edit_between_the_answer_and_the_check_needs_the_user() {
+    for limit in ["protect: [tests/]", "changes: [a]"] {
+        let project = project(&FIX.replace("protect: [tests/]", limit));
+        let mut talk = at_fix(&project);
+        talk.say("done @ ok");
+        project.shell("rm tests/old");
+        has(&talk.refused("--exec go @"), "--accept-changes");
+        has(&talk.say("--exec go @ --accept-changes"), "While the run waited: tests/old");
+        assert_eq!(entry(&project, "fix")["changed"], serde_json::json!([]));
+    }
 }
 
 #[test]

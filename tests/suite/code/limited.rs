@@ -85,8 +85,7 @@ steps: [{ name: each, foreach: ['[id].tsx', a], prompt: Go, changes: ['{{ item }
     has(&talk.work("echo new | tee a tests/a '[id].tsx'"), "may not change: [id].tsx, tests/a\n");
 }
 
-const SIDE_BY_SIDE: &str =
-    "steps: [{ name: each, foreach: [a, b], concurrency: 2, prompt: Go, changes: ['{{ item }}'] }]";
+const SIDE_BY_SIDE: &str = "steps: [{ name: each, foreach: [a, b], concurrency: 2, prompt: 'Take {{ item }}', changes: ['{{ item }}'] }]";
 
 #[test]
 fn steps_that_are_open_together_are_judged_together() {
@@ -108,7 +107,7 @@ fn steps_that_are_open_together_are_judged_together() {
 
 #[test]
 fn agents_that_run_side_by_side_are_held_to_their_limits() {
-    run(&repository(SIDE_BY_SIDE), 0, &["--agent", &agent("echo new > $ITEM")]);
-    let stray = agent("echo new | tee $ITEM c");
+    run(&repository(SIDE_BY_SIDE), 0, &["--agent", &agent("echo new > $item")]);
+    let stray = agent("echo new | tee $item c");
     has(&run(&repository(SIDE_BY_SIDE), 1, &["--agent", &stray]), "may not change: c");
 }

@@ -89,9 +89,11 @@ fn entry(project: &Project, step: &str) -> Value {
     found.unwrap_or_else(|| panic!("no {step} in {report:#}")).clone()
 }
 
-/// An agent for `run`, which does every step by this script.
+/// An agent for `run`, which does every step by this script. A prompt may have a line `Take $item`.
 fn agent(script: &str) -> String {
-    format!(r#"cat > /dev/null; {{ {script}; }} >&2; echo '{{"status": "done", "summary": "ok"}}'"#)
+    format!(
+        r#"item=$(sed -n 's/^Take //p'); {{ {script}; }} >&2; echo '{{"status": "done", "summary": "ok"}}'"#
+    )
 }
 
 /// All that `run p` prints, which must end with this status.

@@ -1,7 +1,7 @@
 //! `undo`, the key and the verb.
 
 use super::{Talk, agent, entry, repository, run, words};
-use crate::support::{Project, has, lacks, steps};
+use crate::support::{Project, has, lacks, pipeline, steps};
 
 const UNDONE: &str = "steps: [{ name: fix, prompt: Fix, undo: true }]";
 const PLAIN: &str = "steps: [{ name: one, prompt: One }, { name: two, prompt: Two }]";
@@ -45,10 +45,10 @@ fn a_failed_item_is_put_back_and_the_others_stay() {
     for concurrency in [1, 2] {
         let project = repository(&format!(
             "steps:
-  - {{ name: each, foreach: [a, b], concurrency: {concurrency}, prompt: Go, error: continue,
+  - {{ name: each, foreach: [a, b], concurrency: {concurrency}, prompt: 'Take {{{{ item }}}}', error: continue,
       changes: ['{{{{ item }}}}'], verify: test $ITEM = b, undo: true }}"
         ));
-        run(&project, 1, &["--agent", &agent("echo new >> $ITEM")]);
+        run(&project, 0, &["--agent", &agent("echo new >> $item")]);
         assert_eq!(project.shell("cat a b"), "a\nb\nnew\n");
     }
 }
@@ -88,9 +88,10 @@ fn failed_work_that_is_still_in_git_halts_the_run() {
 #[test]
 fn beside_another_run_at_work_it_is_only_offered() {
     let project = repository(UNDONE);
+    project.write("workflows/q.yaml", pipeline("q", PLAIN));
+    project.commit_all();
     let mut talk = Talk::start(&project);
-    project.write("../q.yaml", crate::support::pipeline("q", PLAIN));
-    project.ok(&["start", "../q.yaml"]);
+    project.ok(&["start", "q"]);
     project.shell("echo new > a");
     let shown = talk.say("--exec fail @ no");
     has(&shown, "has work open in this checkout");
