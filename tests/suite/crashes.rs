@@ -14,10 +14,12 @@ const STEPS: &str = r#"steps:
   - { name: plan, description: d, prompt: Plan }
   - { name: build, description: d, input: plan, run: "echo build >> log; cat" }
   - { name: each, description: d, foreach: [1, 2], run: 'echo "each[$ITEM]" >> log; echo $ITEM' }
-  - { name: flaky, description: d, prompt: Fails once }
+  - { name: flaky, description: d, prompt: Fails once, undo: true }
   - { name: wipe, description: d, run: "echo wipe >> log; git clean -qfdx -e log -e workflows" }
-  - { name: review, description: d, foreach: [x, y], concurrency: 2, prompt: "Review {{ item }}" }
-  - { name: fix, description: d, prompt: Fix, verify: echo fix >> log }
+  - { name: review, description: d, foreach: [x, y], concurrency: 2, prompt: "Review {{ item }}",
+      changes: none, cache: [workflows/] }
+  - { name: check, description: d, run: cat fixed > checked || true, recheck: true }
+  - { name: fix, description: d, prompt: Fix, protect: [workflows/], verify: echo fix >> log }
 finally:
   - { name: tidy, description: d, run: echo tidy >> log }"#;
 const COMMANDS: [&str; 6] = ["build", "each[1]", "each[2]", "wipe", "fix", "tidy"];
@@ -129,7 +131,9 @@ impl Killer {
                 "halted" => {
                     let halt = project.json(&["resume", &run])["runs"][0].take();
                     let step = halt["step"].as_str().unwrap().to_owned();
-                    if step != "flaky" {
+                    if step == "flaky" && halt["error"] == "no" {
+                        assert_eq!(project.read("spoilt"), "");
+                    } else {
                         has(halt["error"].as_str().unwrap(), "interrupted");
                         self.commands_cut_off += 1;
                     }
@@ -144,7 +148,12 @@ impl Killer {
                     assert!(!acknowledged.contains(step), "{step} is asked for again");
                     let (answer, fails) = (long(step), step == "flaky" && !has_failed);
                     let done = ["--exec", "done", ticket, "ok", "--output", &answer];
-                    let args = if fails { &["fail", ticket, "no"][..] } else { &done };
+                    let args = if fails { &["--exec", "fail", ticket, "no"][..] } else { &done };
+                    match step {
+                        "fix" => project.write("fixed", "yes"),
+                        _ if fails => project.write("spoilt", "yes"),
+                        _ => {}
+                    }
                     // An agent that got no reply may ask where it stands, or say the same again.
                     let mut answered = self.call(&project, args, "");
                     if answered.is_none() && self.random.bool() {
@@ -171,6 +180,8 @@ impl Killer {
         for step in ["plan", "flaky", "review[1]", "review[2]", "fix"] {
             assert!(project.ok(&["output", &run, step]) == long(step), "the output of {step}");
         }
+        assert_eq!(project.read("checked"), "yes");
+        assert_eq!(project.json(&["diff", &run, "fix"])["changed"], Value::from(["fixed"]));
         assert!(project.ok(&["output", &run, "build"]) == long("plan"));
         assert_eq!(project.json(&["resume"])["runs"], Value::Array(Vec::new()));
         assert_eq!(project.run_states(), ["completed"]);
