@@ -1,6 +1,7 @@
 //! The benchmark that `benches/run` starts. It prints the "Figures" part of docs/performance.md.
 
 mod bytes;
+mod checkout;
 mod growth;
 mod measure;
 mod peers;
@@ -26,7 +27,7 @@ struct Table {
     rows: &'static [Rows],
 }
 
-const TABLES: [Table; 6] = [
+const TABLES: [Table; 7] = [
     Table {
         title: "Beside the peers",
         header: table::comparison_header,
@@ -48,6 +49,16 @@ const TABLES: [Table; 6] = [
             ("agents", growth::agents),
             ("launcher", setup::launcher_cost),
             ("build", setup::first_build),
+        ],
+    },
+    Table {
+        title: "Snapshots of the checkout",
+        header: table::comparison_header,
+        rows: &[
+            ("snapshot", checkout::snapshot),
+            ("snapshot-count", checkout::count),
+            ("large-file", checkout::large_file),
+            ("store", checkout::store),
         ],
     },
     Table {
