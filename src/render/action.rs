@@ -6,7 +6,7 @@ use super::action_json::Extras;
 use super::layout::cell;
 use super::{progress, question};
 use crate::engine::{Action, ActionKind, Input, Limits, Listed, Release};
-use crate::text::{duration, listed, printable, quoted};
+use crate::text::{duration, listed, prefixed, printable, quoted};
 
 const PROTOCOL_WORDS: [&str; 5] = ["NEXT", "ANSWER", "STATE", "OPEN", "COMMANDS"];
 const MOST_INPUTS: usize = 8;
@@ -102,9 +102,10 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>, helper: &str) -> 
             .map(|input| data(&format!("PREVIOUS output of {}", input.step), input)),
     );
     lines.extend(
-        action.notes.iter().map(|words| {
-            format!("NOTE from the user, which you are to follow:\n{}", quoted(words))
-        }),
+        action
+            .notes
+            .iter()
+            .map(|words| format!("NOTE from the user, to be followed:\n{}", prefixed("> ", words))),
     );
     lines.extend(action.schema.as_ref().map(|schema| {
         format!("OUTPUT must fit this JSON Schema: {}", printable(&schema.to_string()))

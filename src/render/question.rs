@@ -85,7 +85,7 @@ pub fn subject(action: &Action) -> Vec<String> {
     let mut lines = Vec::new();
     let differences = action.question.iter().flat_map(|question| &question.differences);
     lines.extend(
-        differences.map(|difference| format!("[Changed] Since this was last asked: {difference}")),
+        differences.map(|difference| format!("[Changed] Since this was last asked — {difference}")),
     );
     match action.kind {
         ActionKind::Ask => {

@@ -155,7 +155,7 @@ impl History {
                 .memory(&step)
                 .map(|memory| memory.undone.paths())
                 .unwrap_or_default(),
-            stale: node.is_some_and(|node| node.is_stale),
+            stale: view.is_stale(&step),
             reused: node.and_then(|node| node.reused.clone()),
             approvals,
             revisions,

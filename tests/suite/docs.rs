@@ -8,7 +8,8 @@ use serde_yaml::Value as Yaml;
 use crate::support::{HELPER, Project, REPOSITORY, Reply, files_under, has};
 
 /// Succeeds at any task, and gives the output that the docs' one contract asks for.
-const AGENT: &str = r#"echo '## 1.4.0' >> CHANGELOG.md; echo '{"status":"done","summary":"ok","output":{"score":9}}'"#;
+const AGENT: &str = r#"if grep -q CHANGELOG.md; then echo '## 1.4.0' >> CHANGELOG.md; fi
+echo '{"status":"done","summary":"ok","output":{"problems":[]}}'"#;
 
 fn read(page: &str) -> String {
     fs::read_to_string(Path::new(REPOSITORY).join(page)).unwrap()
@@ -43,7 +44,7 @@ fn every_whole_pipeline_is_strictly_valid_and_runs_to_its_end() {
         for name in project_of(page).1.into_iter().filter(|name| name != "broken") {
             let project = project_of(page).0;
             project.ok(&["validate", &name, "--strict"]);
-            let params = if name == "ship" { &["version=1.4.0"][..] } else { &[] };
+            let params = if ["ship", "feature"].contains(&&*name) { &["1.4.0"][..] } else { &[] };
             let approvals = ["tag", "push", "announce"].into_iter();
             let text = project.read(format!("workflows/{name}.yaml"));
             let approvals = approvals.filter(|step| text.contains(&format!("- name: {step}")));
@@ -53,7 +54,7 @@ fn every_whole_pipeline_is_strictly_valid_and_runs_to_its_end() {
             ran.push(name);
         }
     }
-    assert_eq!(ran, ["ship", "tidy", "polish", "publish", "scripts"]);
+    assert_eq!(ran, ["ship", "feature", "polish", "publish", "scripts"]);
 }
 
 #[test]

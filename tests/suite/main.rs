@@ -1,15 +1,15 @@
 //! The helper as its callers see it: a binary, a project folder and replies.
 
-mod disk;
-mod support;
-
+mod approvals;
 mod beside_git;
 mod boundaries;
 mod catalog;
 mod code;
+mod comforts;
 mod commands;
 mod conversation;
 mod crashes;
+mod disk;
 mod docs;
 mod headless;
 mod hooks;
@@ -18,15 +18,20 @@ mod layout;
 mod limits;
 mod older_runs;
 mod overnight;
+mod people;
 mod races;
 mod reports;
 mod resume;
 mod saved_files;
 mod screens;
+mod secrets;
+mod shapes;
 mod shell;
 mod started_agents;
 mod state_file;
 mod stored_runs;
+mod support;
 mod templates;
+mod unclear;
 mod usage;
 mod worktrees;

@@ -30,6 +30,10 @@ fn whole_output(expression: &Expression) -> Option<&str> {
     }
 }
 
+fn is_previous(expression: &Expression) -> bool {
+    expression.as_path().is_some_and(|path| matches!(path.root, Root::Step(_, Field::Previous)))
+}
+
 impl<'a> View<'a> {
     pub(crate) fn fill(&self, template: &Template, values: &Values, budget: usize) -> String {
         let filled = template.render(|expression| self.filling(expression, values, budget));
@@ -54,6 +58,7 @@ impl<'a> View<'a> {
                 }
                 Ok(text) => Blob::Text(text),
                 Err(Failure::Invalid(why)) => return Err(why),
+                Err(_) if is_previous(expression) => return Ok("null".into()),
                 Err(missing) => return Ok(format!("(no value: {missing})")),
             },
         };

@@ -161,8 +161,11 @@ impl<'a> Forecast<'a> {
                 self.add(place, Work::Agent);
                 true
             }
-            // A result that is reused needs no agent, but is checked all the same.
-            Worker::Agent => !place.step.modifiers.cache.is_empty() && self.may_look_past(),
+            // A reused result needs no agent. Only the gate of commands counts on that, or every
+            // answer in a cached loop would need `--exec` for what follows the loop.
+            Worker::Agent => {
+                !place.step.modifiers.cache.is_empty() && !self.is_opening && self.may_look_past()
+            }
             Worker::Shell => {
                 self.add(place, Work::Run);
                 true

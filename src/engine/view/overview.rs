@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::definition::Worker;
 use crate::engine::walk::place::{List, Place};
 use crate::engine::{Address, Ending, HaltCause, Outcome, State, StepState, View};
 use crate::error::Error;
@@ -198,10 +199,16 @@ impl<'a> View<'a> {
         steps
     }
 
+    /// The user's own words hold whatever the code.
+    pub fn is_stale(&self, at: &Address) -> bool {
+        self.state.nodes.get(at).is_some_and(|node| node.is_stale)
+            && self.step(at).is_some_and(|step| step.body.worker() != Worker::User)
+    }
+
     /// The steps whose results are from before the code changed from outside.
     pub fn stale_steps(&self) -> Vec<&'a Address> {
         let stale = self.state.nodes.iter().filter(|(at, node)| {
-            node.is_stale
+            self.is_stale(at)
                 && at.item_index().is_none()
                 && (node.each.is_some() || !self.state.has_nodes_inside(at))
         });

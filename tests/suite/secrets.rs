@@ -1,0 +1,87 @@
+//! Secrets are masked in all that is shown or stored, and no result changes by it.
+
+use crate::support::{Project, Reply, has, lacks, next};
+
+const SECRET: &str = "tok3n-0123456789abcdef";
+
+fn call(project: &Project, args: &[&str]) -> String {
+    let Reply { stdout, stderr, .. } =
+        Reply::of(project.command(args).env("API_TOKEN", SECRET).spawn().unwrap());
+    stdout + &stderr
+}
+
+/// Half of one is a leak too.
+#[track_caller]
+fn has_no_secret(text: &str) {
+    lacks(text, &SECRET[..12]);
+    lacks(text, &SECRET[10..]);
+}
+
+#[track_caller]
+fn stores_no_secret(project: &Project) {
+    project.files().values().for_each(|bytes| has_no_secret(&String::from_utf8_lossy(bytes)));
+}
+
+#[test]
+fn what_commands_print_is_masked_on_every_screen_and_on_disk() {
+    let project = Project::with(
+        r#"steps:
+  - { name: a, description: A, run: 'seq 5000; echo "$API_TOKEN"' }
+  - { name: b, description: B, run: 'echo "https://x:$API_TOKEN@example.invalid" >&2; exit 1' }"#,
+    );
+    has(&call(&project, &["run", "p"]), "https://x:***@example.invalid");
+    stores_no_secret(&project);
+    for args in
+        [&["report"][..], &["resume"], &["history", "--json"], &["state"], &["output", "p", "a"]]
+    {
+        has_no_secret(&project.ok(args));
+    }
+}
+
+#[test]
+fn what_an_agent_reports_is_masked_wherever_it_is_cut() {
+    for padding in [0, 285, 1590] {
+        let project = Project::with(
+            "steps: [{ name: a, description: A, prompt: Do }, { name: b, description: B, prompt: Do }]",
+        );
+        let words = format!("{} {SECRET}", "x".repeat(padding));
+        let second = call(&project, &["done", next(&call(&project, &["start", "p"])), &words]);
+        has_no_secret(&(call(&project, &["fail", next(&second), &words]) + &second));
+        stores_no_secret(&project);
+    }
+}
+
+#[test]
+fn an_output_that_a_step_reads_is_exact_for_it_and_masked_where_it_is_shown() {
+    let project = Project::with(
+        r#"steps:
+  - { name: login, description: L, run: 'echo "$API_TOKEN"' }
+  - { name: use, description: U, input: login, run: '[ "$(cat)" = "$API_TOKEN" ]' }
+  - { name: same, description: S, env: { GOT: "{{ steps.login.output }}" }, run: '[ "$GOT" = "$API_TOKEN" ]' }
+  - { name: tell, description: T, input: login, prompt: Tell }"#,
+    );
+    let reply = call(&project, &["--exec", "start", "p"]);
+    has(&reply, "INPUT login:\n| ***\n");
+    has_no_secret(
+        &(reply
+            + &call(&project, &["output", "p", "login"])
+            + &call(&project, &["status", "--json"])),
+    );
+}
+
+#[test]
+fn a_param_that_is_named_like_a_secret_reaches_its_command_and_no_screen() {
+    let project = Project::with(
+        r#"params: { api-key: {} }
+steps: [{ name: a, description: A, confirm: true, run: 'echo "$PARAM_API_KEY" | tee got' }]"#,
+    );
+    let asked = project.ok(&["start", "p", SECRET]);
+    has(&asked, "PARAM_API_KEY=***");
+    has_no_secret(&std::fs::read_to_string(project.state_file("p")).unwrap());
+    has_no_secret(
+        &(project.ok(&["--exec", "go", next(&asked)])
+            + &asked
+            + &project.ok(&["report", "--json"])),
+    );
+    assert_eq!(project.read("got").trim(), SECRET);
+}
