@@ -65,7 +65,7 @@ fn describe(value: &Value) -> String {
     match value {
         Value::String(text) => format!("the text \"{}\"", brief(text)),
         Value::Number(number) => format!("the number {number}"),
-        Value::Array(_) => "a list".into(),
+        Value::Array(items) => format!("a list of {}", items.len()),
         Value::Object(_) => "an object".into(),
         other => other.to_string(),
     }

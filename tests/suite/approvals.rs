@@ -1,12 +1,7 @@
 //! A Yes covers what was shown, and no call runs what it did not list.
 
-use std::fs::File;
-use std::io::{Read, Write};
-
-use rustix::fs::{Mode, OFlags, open};
-use rustix::pty;
-
-use crate::support::{Project, Reply, has, lacks, next, pipeline, wait_until};
+use crate::support::{Project, has, lacks, next, pipeline, wait_until};
+use crate::terminal::Terminal;
 
 #[test]
 fn a_value_is_shown_whole_with_its_line_breaks_and_with_those_that_it_names() {
@@ -96,47 +91,6 @@ fn a_command_that_changed_after_its_question_is_asked_about_again() {
     has(&project.ok(&["report"]), "Approved by a flag");
 }
 
-/// A run on a terminal of its own.
-pub struct Terminal {
-    keyboard: File,
-    call: std::process::Child,
-    screen: Vec<u8>,
-}
-
-impl Terminal {
-    pub fn run(project: &Project, args: &[&str]) -> Self {
-        let keyboard =
-            File::from(pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap());
-        pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
-        let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
-        let terminal =
-            || open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
-        let call = project.command(args).stdin(terminal()).stdout(terminal()).spawn().unwrap();
-        Self { keyboard, call, screen: Vec::new() }
-    }
-
-    pub fn types(&mut self, line: &str) {
-        self.keyboard.write_all(format!("{line}\n").as_bytes()).unwrap();
-    }
-
-    pub fn answers(&mut self, prompt: &str, line: &str) {
-        let seen = self.screen.len();
-        while !self.screen[seen..].ends_with(prompt.as_bytes()) {
-            let mut byte = [0];
-            let read = self.keyboard.read_exact(&mut byte);
-            assert!(read.is_ok(), "no {prompt:?} in {}", String::from_utf8_lossy(&self.screen));
-            self.screen.extend(byte);
-        }
-        self.types(line);
-    }
-
-    pub fn status(mut self) -> Option<i32> {
-        // On Linux a closed terminal ends the reading with an error.
-        drop(self.keyboard.read_to_end(&mut self.screen));
-        Reply::of(self.call).status
-    }
-}
-
 #[test]
 fn keys_typed_before_a_question_do_not_answer_it() {
     let project = Project::with(
@@ -151,6 +105,6 @@ fn keys_typed_before_a_question_do_not_answer_it() {
     terminal.answers("y\r\n", "");
     project.write("typed", "");
     terminal.answers("Abort] ", "abort");
-    assert_eq!(terminal.status(), Some(1));
+    assert_eq!(terminal.end().0, Some(1));
     assert!(!project.root.join("shipped").exists());
 }

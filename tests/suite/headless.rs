@@ -1,13 +1,9 @@
 //! `run`, with shell scripts for agents.
 
-use std::fs::File;
-use std::io::{Read, Write};
-
-use rustix::fs::{Mode, OFlags, open};
 use rustix::process::Signal;
-use rustix::pty;
 
 use crate::support::{Project, Reply, has, lacks, next, signal, wait_until};
+use crate::terminal::Terminal;
 
 const PROMPT: &str = "steps: [{ name: a, description: A, prompt: Do a }]";
 const DONE: &str = r#"echo '{"status":"done","summary":"ok"}'"#;
@@ -167,28 +163,12 @@ fn on_a_terminal_it_asks_until_it_has_an_answer() {
         "workflows/p.yaml",
         format!("name: p\ndescription: P\nsteps:\n{}", ["a", "b", "c"].map(step).concat()),
     );
-    let mut keyboard =
-        File::from(pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap());
-    pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
-    let name = pty::ptsname(&keyboard, Vec::new()).unwrap();
-    let terminal =
-        || open(&name, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
-    let call = project.command(&["run", "p"]).stdin(terminal()).stdout(terminal()).spawn().unwrap();
-
-    let mut screen = Vec::new();
-    for answer in ["maybe\n", "Yes\n", "s\n", "abort\n"] {
-        while !screen.ends_with(b"Abort] ") {
-            let mut byte = [0];
-            keyboard.read_exact(&mut byte).unwrap();
-            screen.extend(byte);
-        }
-        screen.push(b'\n');
-        keyboard.write_all(answer.as_bytes()).unwrap();
+    let mut terminal = Terminal::run(&project, &["run", "p"]);
+    for answer in ["maybe", "Yes", "s", "abort"] {
+        terminal.answers("Abort] ", answer);
     }
-    // On Linux a closed terminal ends the reading with an error.
-    let _ = keyboard.read_to_end(&mut screen);
-    assert_eq!(Reply::of(call).status, Some(1));
-    let screen = String::from_utf8(screen).unwrap();
+    let (status, screen) = terminal.end();
+    assert_eq!(status, Some(1));
     assert_eq!(screen.matches("Proceed? [Yes/Skip/Abort]").count(), 4, "{screen}");
     has(&screen, "○ c — Paused");
     assert_eq!(project.read("log"), "a\n");

@@ -32,6 +32,7 @@ mod state_file;
 mod stored_runs;
 mod support;
 mod templates;
+mod terminal;
 mod unclear;
 mod usage;
 mod worktrees;

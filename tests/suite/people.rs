@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::approvals::Terminal;
 use crate::support::{Project, has, lacks, next, ticket};
+use crate::terminal::Terminal;
 
 const ASKS: &str = r#"steps:
   - { name: bump, description: B, ask: Which part?, choices: [major, minor] }
@@ -46,7 +46,7 @@ fn under_run_an_ask_goes_to_a_flag_or_the_terminal_and_never_to_the_agent() {
     terminal.answers("[major/minor] ", "patch");
     terminal.answers("[major/minor] ", "minor");
     terminal.answers("> ", "typed");
-    assert_eq!((terminal.status(), &*project.read("saved")), (Some(0), "minortyped"));
+    assert_eq!((terminal.end().0, &*project.read("saved")), (Some(0), "minortyped"));
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn under_run_a_review_goes_to_a_flag_or_the_terminal_unless_it_is_waived() {
         terminal.answers("change? ", words);
     }
     terminal.answers("Abort] ", "y");
-    assert_eq!((terminal.status(), &*project.read("saved")), (Some(0), "plan 2"));
+    assert_eq!((terminal.end().0, &*project.read("saved")), (Some(0), "plan 2"));
     has(&project.ok(&["report"]), "Revised: shorter — Revised: plainer — Accepted at a terminal");
 }
 

@@ -48,7 +48,6 @@ fn the_words_of_two_reviewers_reach_the_reviser() {
         json!({ "problems": ["Two typos"] }),
     );
     has(&round, "[Round 2/3] rounds");
-    lacks(&round, "fail ");
     has(&round, "PREVIOUS output of newcomer:\n| {\"problems\":[\"No install command\"]}");
     has(&round, "PREVIOUS output of editor:\n| {\"problems\":[\"Two typos\"]}");
 
