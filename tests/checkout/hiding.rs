@@ -65,6 +65,7 @@ fn no_program_in_the_settings_is_started() {
     leaving_alone(&project.root.join(".git"), || {
         let mut run = project.start();
         let first = run.now.clone();
+        run.checkout.keep_bytes(&first, &|_| true).unwrap();
         let changes = run.step("echo new > a");
         assert!(!run.is_clean());
         assert!(run.patch(&changes).0.contains("-a\n+new\n"));
