@@ -173,3 +173,34 @@ fn a_commit_that_is_not_the_checked_code_halts() {
         agent.halted(why);
     }
 }
+
+#[test]
+fn three_runs_at_once_each_push_their_own_worktrees_branch() {
+    let project = repository("auto-dev");
+    project.commit_all();
+    add_remote(&project);
+    project.write("../plan", format!(r#"{{"status": "done", "output": {}}}"#, plan(true, "Add")));
+    project.install(
+        "agent",
+        r#"case $(cat) in
+            *"step plan "*) cat ~/../plan ;;
+            *"step implement "*) touch "made-$PIPELINE_RUN"; echo '{"status": "done"}' ;;
+            *) echo '{"status": "done", "output": []}' ;;
+        esac"#,
+    );
+    let flags = ["--worktree", "--auto", "--approve", "propose", "--agent", "agent"];
+    let runs = ["issue=1", "issue=2", "issue=3"].map(|issue| {
+        project.spawn(&[&["run", "auto-dev", issue, TEST, "pull-request="], &flags[..]].concat())
+    });
+    for run in runs {
+        Reply::of(run).accepted();
+    }
+    let pushed = remote_refs(&project);
+    assert_eq!(pushed.lines().count(), 3);
+    for branch in pushed.lines() {
+        let run = branch.strip_prefix("refs/heads/pipeline-").unwrap();
+        let files = project.shell(&format!("git log --name-only --format= main..{branch}"));
+        assert_eq!(files, format!("made-{run}\n"));
+    }
+    assert_eq!(project.shell("git status --short --branch"), "## main\n");
+}

@@ -9,7 +9,7 @@ mod review_changes;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, has, lacks, steps, ticket};
+use crate::support::{Project, Reply, has, lacks, steps, ticket};
 
 const ODD_NAMES: [&str; 6] = [
     "-n.txt",
@@ -34,7 +34,7 @@ fn repository(template: &str) -> Project {
 }
 
 fn add_remote(project: &Project) {
-    project.shell("git init -q --bare ../remote.git; git remote add origin ../remote.git");
+    project.shell("git init -q --bare ../remote.git; git remote add origin \"$PWD/../remote.git\"");
 }
 
 fn remote_refs(project: &Project) -> String {

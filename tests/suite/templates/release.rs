@@ -48,6 +48,7 @@ fn halts_before_changing_anything() {
         ("echo 5 >sum; git commit -qam Break", "version=1", "2 + 2 is not 5"),
         ("touch CHANGELOG.md", "version=1", "Commit or stash"),
         ("git rev-parse HEAD >.git/shallow", "version=1", "This clone is shallow"),
+        ("git tag 0.9", "version=1", "give prefix="),
         ("", "version=v1", "starts with a digit"),
         ("", "version=1; touch hit", "cannot name a tag"),
     ] {
@@ -118,4 +119,16 @@ fn only_the_tagged_code_is_published() {
     agent.approve("ship");
     assert_eq!(project.read("../published"), "v1.10\n");
     has(&project.shell("git -C ../remote.git show main:CHANGELOG.md"), "Reworded");
+}
+
+#[test]
+fn a_pushed_release_is_never_rewritten() {
+    let project = repository("release");
+    add_remote(&project);
+    let mut agent = up_to_the_tag(&project, &["publish=false"]);
+    agent.approve("ship");
+    project.write("CHANGELOG.md", "## 1.10\nReworded\n");
+    agent.call(&["--exec", "resume", "--from", "commit"]);
+    agent.halted("on a remote already");
+    assert_eq!(project.shell("git rev-parse HEAD"), project.shell("git rev-parse origin/main"));
 }
