@@ -101,6 +101,10 @@ impl Scan<'_> {
             entry.file = None;
             return Ok(None);
         };
+        if !entry.is_tracked() && is_mount_point(name, &metadata) {
+            entry.file = None;
+            return Ok(None);
+        }
         if metadata.is_dir() {
             entry.file = Some(if entry.is_submodule() {
                 self.repository.submodule(name)
@@ -160,4 +164,10 @@ impl Scan<'_> {
         }
         Ok(version)
     }
+}
+
+/// While a command runs in Claude Code's sandbox, such files stand in for settings that it must not create.
+fn is_mount_point(name: &str, metadata: &Metadata) -> bool {
+    let is_hidden = name.starts_with('.') || name.contains("/.");
+    is_hidden && metadata.is_file() && metadata.len() == 0 && metadata.permissions().readonly()
 }
