@@ -7,7 +7,7 @@ use super::lookup::parse_ticket;
 use super::response::{CallResult, Refusal};
 use super::{Call, read_stdin};
 use crate::drive::{Crew, Driver};
-use crate::engine::{Answer, Consent, Event, Grant, Reported};
+use crate::engine::{Answer, Consent, Event, Grant, Reported, Route};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::render::Shown;
@@ -49,8 +49,11 @@ impl Call {
         let (id, number) = parse_ticket(&to.ticket)?;
         let runs = Runs::with_run(id).ok_or_else(|| Error::RunNotFound { name: id.into() })?;
         let mut driver = Driver::new(runs.open(id)?, Grant::Nothing, Crew::default());
-        let consent =
-            Consent { exec: self.exec, accepts_changes: to.accept_changes, ..Consent::default() };
+        let route = match &to.receipt {
+            Some(receipt) if driver.run.folder().has_issued(receipt, number) => Route::Host,
+            _ => Route::Agent,
+        };
+        let consent = Consent { exec: self.exec, accepts_changes: to.accept_changes, route };
         let Err(error) = driver.answer(number, answer, consent, to.auto) else {
             return self.drive(driver, Vec::new(), false);
         };

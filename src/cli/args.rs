@@ -90,6 +90,9 @@ pub enum Verb {
         /// First wait until no command is running
         #[arg(long)]
         wait: bool,
+        /// Print one line for a status bar, or nothing if no run is unfinished
+        #[arg(long, conflicts_with = "wait")]
+        line: bool,
     },
     /// Show where a run halted; with a flag, take it up
     Resume(Resume),
@@ -285,6 +288,9 @@ pub struct Answering {
     /// Go on with the branch and the files as they are now; needs --exec
     #[arg(long)]
     pub accept_changes: bool,
+    /// Added by `hook pre-tool` to a call that the user is asked about
+    #[arg(long, hide = true)]
+    pub receipt: Option<String>,
 }
 
 #[derive(Args)]
@@ -393,6 +399,10 @@ pub enum Topic {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum HookEvent {
+    /// Allow a bookkeeping call, and have the user asked at a `confirm: true`
+    PreTool,
+    /// Show a reply's lines to the user
+    PostTool,
     /// Send an agent back to a run that it dropped
     Stop,
     /// Restore an agent's place, as after compaction

@@ -70,7 +70,7 @@ pub fn parse_ticket(text: &str) -> Result<(&str, u32)> {
         .ok_or_else(|| Error::NotATicket { text: text.into() })
 }
 
-fn is_named(record: &RunSummary, name: Option<&str>) -> bool {
+pub fn is_named(record: &RunSummary, name: Option<&str>) -> bool {
     name.is_none_or(|name| record.pipeline == name || record.run == name)
 }
 

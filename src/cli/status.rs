@@ -2,16 +2,45 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
+
 use super::Call;
-use super::lookup::{current, parse_ticket};
+use super::lookup::{current, is_named, parse_ticket};
 use super::response::CallResult;
 use super::resume::file_now;
 use crate::drive::terminal::{Heartbeat, tell};
 use crate::engine::RunStatus;
+use crate::error::Result;
+use crate::project::caller;
 use crate::render::layout::Section;
-use crate::render::{Shown, progress};
+use crate::render::{Shown, progress, status_line};
+use crate::store::{Run, Runs};
+use crate::sys;
+
+#[derive(Serialize)]
+struct Line<'a> {
+    run: Option<&'a str>,
+}
+
+/// This conversation's newest run that has not ended, else anybody's.
+fn run_for_a_bar(name: Option<&str>) -> Result<Option<Run>> {
+    let (runs, caller) = (Runs::around_here()?, caller::identify());
+    let mut open = runs.unfinished();
+    open.retain(|run| run.status.is_some() && !run.has_ended() && is_named(run, name));
+    let own = open.iter().find(|run| caller::is_owner(&caller, None, &run.owner));
+    own.or(open.first()).map(|chosen| runs.open(&chosen.run)).transpose()
+}
 
 impl Call {
+    pub fn status_line(&self, name: Option<&str>) -> CallResult {
+        let run = run_for_a_bar(name)?;
+        let line = run.as_ref().map(|run| status_line(run.view(), run.status(), sys::now()));
+        Ok(self
+            .format
+            .message(&line.unwrap_or_default(), Line { run: run.as_ref().map(Run::id) })
+            .into())
+    }
+
     pub fn status(&self, name: Option<&str>, waits: bool) -> CallResult {
         let ticket = name.and_then(|name| parse_ticket(name).ok());
         let (runs, id) = current(ticket.map(|(run, _)| run).or(name))?;

@@ -49,8 +49,15 @@ pub fn is_owner(caller: &Owner, session: Option<&str>, owner: &Owner) -> bool {
 
 /// The nearest ancestor that is not a shell: the agent, since each of its calls gets a new shell.
 pub fn ppid() -> u32 {
-    if let Some(stated) = env::var("PIPELINE_PPID").ok().and_then(|pid| pid.parse().ok()) {
-        return stated;
+    let stated = |variable| env::var(variable).ok()?.parse().ok();
+    if let Some(pid) = stated("PIPELINE_PPID") {
+        return pid;
+    }
+    // Its sandbox hides it from view. Another agent that it started only inherits the variable.
+    if agent() == Some("claude")
+        && let Some(pid) = stated("CLAUDE_PID")
+    {
+        return pid;
     }
     let mut pid = parent();
     while let Some((above @ 1.., program)) = parent_and_program(pid)

@@ -19,13 +19,16 @@ pub fn current_folder() -> Result<PathBuf> {
 
 impl Project {
     pub fn around_here() -> Result<Self> {
-        let here = current_folder()?;
+        Ok(Self::around(&current_folder()?))
+    }
+
+    pub fn around(here: &Path) -> Self {
         // What lies in a folder like `/tmp` says nothing of the folders inside it.
         let is_root = |project: &Self| {
             project.is_marked() && (project.root == here || !is_shared(&project.root))
         };
         let mut projects = here.ancestors().map(|folder| Self { root: folder.into() });
-        Ok(projects.find(is_root).unwrap_or(Self { root: here.clone() }))
+        projects.find(is_root).unwrap_or(Self { root: here.into() })
     }
 
     fn is_marked(&self) -> bool {

@@ -17,6 +17,7 @@ pub mod report;
 mod report_entry;
 pub mod resume;
 pub mod runs;
+mod status_line;
 pub mod task;
 mod timeline;
 
@@ -26,6 +27,7 @@ use serde_json::Value;
 pub use announcement::{Depth, announcement};
 pub use ending::ending;
 pub use reply::Shown;
+pub use status_line::status_line;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {

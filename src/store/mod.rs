@@ -6,6 +6,7 @@ pub mod journal;
 mod journal_file;
 mod orphan;
 mod plan;
+mod receipt;
 mod replay;
 mod retire;
 mod reusable;

@@ -92,14 +92,20 @@ fn the_pure_modules_have_no_side_effects() {
 
 #[test]
 fn the_skill_is_short_and_pre_approves_nothing_that_runs_or_destroys() {
-    let skill = include_str!("../../SKILL.md");
-    assert!(skill.len() <= 3000, "{} bytes", skill.len());
-    let rules = skill.lines().find_map(|line| line.strip_prefix("allowed-tools: ")).unwrap();
-    let verbs: Vec<_> = (rules.split("Bash(").skip(1))
-        .filter_map(|rule| rule.trim_end().trim_end_matches(')').split(' ').nth(1))
-        .collect();
+    let (_, body) = include_str!("../../SKILL.md").split_once("\n---\n").unwrap();
+    assert!(body.len() <= 3000, "{} bytes", body.len());
+    let verbs = pre_approved_verbs();
     assert!(verbs.contains(&"done"), "{verbs:?}");
-    for verb in ["*", "--exec", "run", "add", "delete", "clean"] {
+    for verb in ["*", "--exec", "run", "add", "delete", "clean", "undo", "hook"] {
         assert!(!verbs.contains(&verb), "{verb}");
     }
+}
+
+/// Those of `allowed-tools`.
+pub fn pre_approved_verbs() -> Vec<&'static str> {
+    let skill = include_str!("../../SKILL.md");
+    let rules = skill.lines().find_map(|line| line.strip_prefix("allowed-tools: ")).unwrap();
+    (rules.split("Bash(").skip(1))
+        .filter_map(|rule| rule.trim_end().trim_end_matches(')').split(' ').nth(1))
+        .collect()
 }

@@ -1,6 +1,7 @@
+import { join } from "node:path";
 import type { Agent } from "./agent.ts";
-import { modelUrl, succeeded } from "./project.ts";
-import { news, skillIn, wholeText } from "./reading.ts";
+import { modelUrl, type Project, repository, succeeded } from "./project.ts";
+import { capture, news, skillIn, wholeText } from "./reading.ts";
 
 export const claude: Agent = {
   name: "claude",
@@ -28,3 +29,9 @@ export const claude: Agent = {
 
   pipelineSkill: (request) => skillIn(wholeText(request), /^Base directory for this skill: (.+)/m),
 };
+
+/** Copies the settings that the manual shows. */
+export function addManualsSettings(project: Project): void {
+  const manual = project.read(join(repository, "docs/agents.md"));
+  project.write(".claude/settings.json", capture(/^## Hooks$.*?^```json\n(.*?)^```/ms, manual));
+}

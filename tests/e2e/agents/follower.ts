@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import type { Request } from "../model/dialect.ts";
 import type { Agent, Script } from "./agent.ts";
 import type { Project } from "./project.ts";
-import { capture, wholeText } from "./reading.ts";
+import { capture, usersLines, wholeText } from "./reading.ts";
 import { playing } from "./script.ts";
 import { work } from "./worker.ts";
 
@@ -59,7 +59,7 @@ export class Follower {
 
   *#call(command: string, timeoutMs?: number): Script<string> {
     const reply = yield* this.#agent.shell(command, timeoutMs);
-    this.#relayed.push(capture(/^(.*?)(?:\nNEXT|\nSTATE|$)/s, reply));
+    if (!reply.includes("do not relay")) this.#relayed.push(usersLines(reply));
     return reply;
   }
 }

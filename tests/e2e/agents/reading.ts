@@ -20,3 +20,8 @@ export function capture(pattern: RegExp, text: string): string {
 export function skillIn(text: string, folder: RegExp): Skill {
   return { text, folder: capture(folder, text) };
 }
+
+/** The part of a reply that is for the user. */
+export function usersLines(reply: string): string {
+  return capture(/^(.*?)(?:\nNEXT|\nOPEN|\nSTATE|$)/s, reply);
+}

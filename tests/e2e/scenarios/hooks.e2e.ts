@@ -1,18 +1,11 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { test } from "node:test";
-import { claude } from "../agents/claude.ts";
+import { addManualsSettings, claude } from "../agents/claude.ts";
 import { converse, Follower } from "../agents/follower.ts";
-import { type Project, repository, succeeded } from "../agents/project.ts";
+import { succeeded } from "../agents/project.ts";
 import { capture, news, wholeText } from "../agents/reading.ts";
 import { type Part, playing } from "../agents/script.ts";
 import { assertShipped, shipProject } from "./ship.ts";
-
-/** Copies the settings that the manual shows. */
-function installHooks(project: Project): void {
-  const manual = project.read(join(repository, "docs/agents.md"));
-  project.write(".claude/settings.json", capture(/^## Hooks$.*?^```json\n(.*?)^```/ms, manual));
-}
 
 /** Starts a pipeline, and ends the turn without answering. */
 function dropping(words: string): Part {
@@ -29,25 +22,43 @@ function saying(words: string): Part {
   };
 }
 
+const askingForThePlace: Part = function* (request) {
+  const helper = capture(/^ANSWER (\S+)/m, wholeText(request));
+  const reply = yield* claude.shell(`${helper} ${capture(/`(status \w+)`/, news(request))}`);
+  return yield* new Follower(claude).pickUp(request, reply);
+};
+
 test("hook stop sends Claude Code back to a run that it dropped", async (t) => {
   const project = await shipProject(t, claude);
-  installHooks(project);
-  const goingOn: Part = (request) => new Follower(claude).pickUp(request, news(request));
-  await playing(project, [dropping("ship"), goingOn], () => claude.invoke(project, "ship"));
+  await playing(project, [dropping("ship"), askingForThePlace], () => claude.invoke(project, "ship"));
   assertShipped(project);
+});
+
+test("hook stop does so from a worktree, and beside a server", async (t) => {
+  const project = await shipProject(t, claude);
+  const straying: Part = function* (first) {
+    yield* new Follower(claude).begin(first, "ship");
+    const started = news(yield { tool: "Bash", input: { command: "sleep 300", run_in_background: true } });
+    yield* claude.shell("git -c user.name=Test -c user.email=test@example.invalid commit -q --allow-empty -m Start && git worktree add -q task");
+    yield* claude.shell("cd task");
+    assert.match(yield* claude.shell("pwd"), /\/task$/m);
+    assert.match(news(yield "I will leave it there."), /ship is not finished/);
+    yield { tool: "TaskStop", input: { task_id: capture(/ID: (\w+)/, started) } };
+    return "No.";
+  };
+  await playing(project, [straying], () => claude.invoke(project, "ship"));
 });
 
 test("hook stop gives up on an agent that stops again", async (t) => {
   const project = await shipProject(t, claude);
-  installHooks(project);
   await playing(project, [dropping("ship"), saying("No.")], () => claude.invoke(project, "ship"));
   assert.deepEqual(project.runStates(), ["waiting"]);
 });
 
 test("neither hook brings up another conversation's run", async (t) => {
   const project = await shipProject(t, claude);
-  await playing(project, [dropping("ship")], () => claude.invoke(project, "ship"));
-  installHooks(project);
+  await playing(project, [dropping("ship"), saying("No.")], () => claude.invoke(project, "ship"));
+  addManualsSettings(project);
   const greeting: Part = (request) => {
     assert.doesNotMatch(wholeText(request), /^NEXT /m);
     return saying("Hello.")(request);
@@ -58,7 +69,6 @@ test("neither hook brings up another conversation's run", async (t) => {
 
 test("hook stop lets the agent stop when the run waits for the user", async (t) => {
   const project = await shipProject(t, claude);
-  installHooks(project);
   await playing(project, [dropping("ship --confirm")], () => claude.invoke(project, "ship --confirm"));
   assert.match(project.helper("status"), /^Proceed\?/m);
 });
@@ -66,8 +76,8 @@ test("hook stop lets the agent stop when the run waits for the user", async (t) 
 test("hook session-start restores the place after Claude Code compacts the conversation", async (t) => {
   const project = await shipProject(t, claude);
   const say = async (words: string) => succeeded(await project.run(["claude", "--print", "--continue", ...claude.unattended], words));
-  await playing(project, [dropping("ship")], () => claude.invoke(project, "ship"));
-  installHooks(project);
+  await playing(project, [dropping("ship"), saying("No.")], () => claude.invoke(project, "ship"));
+  addManualsSettings(project);
   await playing(project, [saying("<summary>We talked.</summary>")], () => say("/compact"));
   const goingOn: Part = (request) => {
     const [before = "", place = ""] = wholeText(request).split("You are in the middle of a pipeline run");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import type { Script } from "../agents/agent.ts";
 import { claude } from "../agents/claude.ts";
 import { codex } from "../agents/codex.ts";
 import { converse, Follower } from "../agents/follower.ts";
@@ -18,10 +19,17 @@ function writePlan(project: Project, ...steps: object[]): void {
   project.write("workflows/plan.yaml", { name: "plan", description: "Plan", mode: "auto", steps });
 }
 
+/** A call that is refused leaves the run open, so the stop hook sends the model back once. */
+function* insisting(project: Project, conversation: Script<string>): Script<string> {
+  const lastWords = yield* conversation;
+  if (project.runStates().includes("waiting")) yield lastWords;
+  return lastWords;
+}
+
 describe("Claude Code, asking as it does by default", () => {
   /** Headless, it refuses and lists each call for which it would have asked. */
   async function promptsRaised(project: Project, words: string): Promise<string> {
-    const exit = await playing(project, [(first) => new Follower(claude).converse(first, words)], () =>
+    const exit = await playing(project, [(first) => insisting(project, new Follower(claude).converse(first, words))], () =>
       project.run(["claude", "--print", "--permission-mode", "manual", "--output-format", "json"], `/pipeline ${words}`),
     );
     const result = JSON.parse(succeeded(exit)) as { permission_denials: { tool_input: { command: string } }[] };
@@ -56,11 +64,29 @@ describe("Claude Code, asking as it does by default", () => {
     assert.deepEqual(project.runStates(), ["waiting"]);
   });
 
-  test("asks from the first call, and works once allowed, where the skill's path has a space", async (t) => {
-    const project = await Project.for(t, [claude], { name: "my app" });
-    writePlan(project, think, touch);
-    assert.match(await promptsRaised(project, "plan"), /pipeline-helper' start 'plan'$/);
-    assert.match(await converse(project, claude, "plan"), /\[Pipeline Complete\]/);
+  test("raises no prompt where the skill's path has a space, or what a shell would expand", async (t) => {
+    const project = await Project.for(t, [claude], { name: "my $app" });
+    writePlan(project, think, decide);
+    assert.equal(await promptsRaised(project, "plan"), "");
+    assert.deepEqual(project.runStates(), ["completed"]);
+  });
+
+  for (const rule of ["deny", "ask"]) {
+    test(`keeps to the user's ${rule} rule`, async (t) => {
+      const project = await Project.for(t, [claude]);
+      writePlan(project, think);
+      project.write(".claude/settings.json", { permissions: { [rule]: ["Bash(*pipeline-helper start *)"] } });
+      assert.match(await promptsRaised(project, "plan"), /pipeline-helper start 'plan'$/);
+      assert.deepEqual(project.runStates(), []);
+    });
+  }
+
+  test("refuses a `confirm: true` when nobody can be asked, even with Bash allowed", async (t) => {
+    const project = await Project.for(t, [claude]);
+    writePlan(project, { ...touch, confirm: true });
+    assert.match(await converse(project, claude, "plan"), /^Proceed\?/m);
+    assert.ok(!project.has("touched"));
+    assert.deepEqual(project.runStates(), ["waiting"]);
   });
 });
 
