@@ -60,6 +60,11 @@ pub fn add(root: &Path, run: &str) -> Result<Worktree> {
     }
     let name = own_top.file_name().unwrap_or_default().to_string_lossy();
     let top = folder_of_worktrees()?.join(format!("{name}-{run}"));
+    if top.starts_with(&own_top) {
+        return Err(refusal(
+            "it would lie inside this checkout; set XDG_DATA_HOME to a folder outside",
+        ));
+    }
     let worktree = Worktree {
         top: text(&top)?,
         root: text(&top.join(prefix).components().collect::<PathBuf>())?,

@@ -165,7 +165,7 @@ impl Call {
         console.say(&opening);
         if let Some(place) = progress::worktree(driver.run.view()) {
             console.say(&format!(
-                "{place}. It has your last commit, and none of your uncommitted changes."
+                "{place}\n  It has your last commit, and none of your uncommitted changes."
             ));
         }
         Ok(driver)

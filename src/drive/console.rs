@@ -39,7 +39,7 @@ fn paint(line: &str) -> String {
         "" => return line.into(),
         "[Done]" => Style::new().green(),
         "[Failed]" | "[Pipeline Halted]" => Style::new().red(),
-        "[Skipped]" | "[Warning]" | "[Approval]" | "[Changed]" | "[Waiting]" => {
+        "[Skipped]" | "[Warning]" | "[Approval]" | "[Changed]" | "[Waiting]" | "[Restarting]" => {
             Style::new().yellow()
         }
         _ => Style::new(),
@@ -137,7 +137,10 @@ impl Console {
         let view = driver.run.view();
         for (number, ticket) in view.state.tickets.range(self.announced + 1..) {
             self.announced = *number;
-            if ticket.is_delegated && ticket.at.item_index().is_some() {
+            let starts = view.state.nodes.get(&ticket.at).map(|node| &node.starts);
+            let is_restart =
+                starts.is_some_and(|starts| starts.rate_limits + starts.breakdowns > 0);
+            if ticket.is_delegated && !is_restart && ticket.at.item_index().is_some() {
                 view.heading(&ticket.at).inspect(|heading| self.say(&progress::heading(heading)));
             }
         }

@@ -42,6 +42,11 @@ pub enum Notice {
     Rechecking {
         at: Address,
     },
+    /// An agent could not work, and is started again.
+    Restarting {
+        at: Address,
+        words: String,
+    },
     /// An agent met a rate limit, and is started again after a while.
     Waiting {
         at: Address,

@@ -39,6 +39,7 @@ pub fn notice(notice: &Notice, run: &str) -> String {
         Notice::Rechecking { at } => {
             format!("[Recheck] {at} — the code has changed since it passed")
         }
+        Notice::Restarting { at, words } => format!("[Restarting] {at} — {words}"),
         Notice::Waiting { at, words, delay_ms, bound_ms } => {
             format!(
                 "[Waiting] {at} — again in {}, for up to {} in all: {words}",

@@ -15,3 +15,4 @@ mod modifiers;
 mod resumes;
 mod support;
 mod values;
+mod waits;

@@ -130,10 +130,20 @@ fn an_agent_that_cannot_work_halts_the_run_whatever_error_says() {
     let project = Project::with(CHECKED);
     let agent = "echo start >> log; echo 'no such account' >&2; exit 1";
     let text = halted(&project, &["run", "p", "--agent", agent]);
-    has(&text, "no such account");
+    assert_eq!(text.matches("[Restarting] a — the agent failed").count(), 2, "{text}");
+    has(text.split_once("[Pipeline Halted]").unwrap().1, "no such account");
     has(&text, &format!("run p --resume --agent '{}'", agent.replace('\'', r"'\''")));
     assert_eq!(starts(&project), 3);
     project.ok(&["run", "p", "--resume", "--agent", DONE]);
+}
+
+#[test]
+fn a_halt_has_room_for_the_cure_after_a_long_error() {
+    let project = Project::with(PROMPT);
+    install_codex(&project, "printf '%02000d\\nNot logged in' 0 >&2; exit 1");
+    let text = halted(&project, &["run", "p", "--agent", "codex"]);
+    let last_screen = text.split_once("[Pipeline Halted]").unwrap().1;
+    has(last_screen, "Not logged in — Log in with `codex login`, or give Codex a valid key.");
 }
 
 #[test]

@@ -147,6 +147,9 @@ fn what_cannot_have_a_worktree_is_refused_and_leaves_none() {
     project.shell("git init -q -b main");
     has(&refusal(), "no commit yet");
     project.commit_all();
+    let mut call = project.command(&["run", "p", "--worktree"]);
+    call.env("XDG_DATA_HOME", project.root.join("data"));
+    has(&Reply::of(call.spawn().unwrap()).stderr, "it would lie inside this checkout");
     project.install("hook", "echo 'no luck' >&2; exit 1");
     project.shell("mkdir -p .git/hooks; ln -s ~/bin/hook .git/hooks/post-checkout");
     has(&refusal(), "no luck");

@@ -8,6 +8,8 @@ use crate::text::{tail, uncoloured};
 
 const LAST_LINES: usize = 10;
 const LAST_BYTES: usize = 1500;
+/// A halt is one short line, in which the end of the error and its cure must both fit.
+const HALT_BYTES: usize = 330;
 
 // Words of errors, in lower case.
 const LIMIT_WORDS: [&str; 12] = [
@@ -107,9 +109,9 @@ impl Ending<'_> {
         if is_limit {
             return Said::Limited(if words.is_empty() { self.failed("") } else { words });
         }
-        let problem = self.failed(&words);
+        let problem = self.failed(tail(&words, HALT_BYTES));
         Said::CouldNotWork(match self.cure(&words) {
-            Some(cure) => format!("{problem}\n{cure}"),
+            Some(cure) => format!("{problem}\n— {cure}"),
             None => problem,
         })
     }

@@ -93,19 +93,7 @@ pub fn finish(engine: &mut Engine, number: u32, result: AgentResult) -> Result<(
         }
         Said::NoVerdict(why) => answer::apply(engine, &ticket, &place, &Answer::Fail(why))?,
         Said::Limited(words) => wait(engine, &place, &words),
-        Said::CouldNotWork(words) => {
-            engine.emit(Event::Stalled { at: ticket.at.clone(), is_limited: false });
-            if engine
-                .state
-                .nodes
-                .get(&ticket.at)
-                .is_some_and(|node| node.starts.breakdowns >= MOST_STARTS)
-            {
-                let error =
-                    format!("the agent could not work, {MOST_STARTS} times in a row: {words}");
-                outcome::halt(engine, &ticket.at, HaltCause::Agent, &error);
-            }
-        }
+        Said::CouldNotWork(words) => start_again(engine, &place, &words),
     }
     stop_waiting_if_spent(engine);
     Ok(())
@@ -154,6 +142,17 @@ fn take_verdict<'a>(
         return Ok(());
     }
     answer::apply(engine, ticket, place, &Answer::Fail(failure))
+}
+
+fn start_again(engine: &mut Engine, place: &Place, words: &str) {
+    let at = place.address.clone();
+    engine.emit(Event::Stalled { at: at.clone(), is_limited: false });
+    if engine.state.nodes.get(&at).is_some_and(|node| node.starts.breakdowns >= MOST_STARTS) {
+        let error = format!("the agent could not work, {MOST_STARTS} times in a row: {words}");
+        return outcome::halt(engine, &at, HaltCause::Agent, &error);
+    }
+    let words = outcome::masked_line(engine, words);
+    engine.tell(Notice::Restarting { at, words });
 }
 
 fn wait(engine: &mut Engine, place: &Place, words: &str) {

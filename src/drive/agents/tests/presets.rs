@@ -169,7 +169,7 @@ fn an_agent_that_cannot_start_comes_with_the_cure() {
     let untrusted = "\x1b[31mGemini CLI is not running in a trusted directory.\x1b[0m";
     assert_could_not_work(
         &said("gemini", "", untrusted, 55),
-        "directory.\nIf you trust this folder",
+        "directory.\n— If you trust this folder",
     );
 }
 
