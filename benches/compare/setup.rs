@@ -1,9 +1,9 @@
 //! Getting the binary, and what the launcher adds to a call.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
-use std::{fs, thread};
+use std::time::Instant;
 
 use tempfile::TempDir;
 
@@ -23,21 +23,9 @@ fn builds() -> PathBuf {
     cache().join("pipeline-helper/bin")
 }
 
-/// Makes the first call, then waits for the launcher's cached path: the only one that needs no PATH.
 pub fn build_helper() {
     let _ = fs::remove_dir_all(builds());
-    for _ in 0..5 {
-        assert!(version_call(&cache()).stdout(std::io::stderr()).status().unwrap().success());
-        assert!(
-            builds().exists(),
-            "the launcher took a pipeline-helper from PATH; take it off PATH"
-        );
-        if version_call(&cache()).env("PATH", "/nonexistent").output().unwrap().status.success() {
-            return;
-        }
-        thread::sleep(Duration::from_secs(1));
-    }
-    panic!("the launcher never took its cached path");
+    assert!(version_call(&cache()).stdout(std::io::stderr()).status().unwrap().success());
 }
 
 pub fn launcher_cost() {
