@@ -91,8 +91,7 @@ fn read_stdin(limit: usize) -> Result<Vec<u8>, Error> {
 }
 
 pub fn main() -> ExitCode {
-    // Caught, a limit on file size is an error like a full disk. Commands do not inherit a handler.
-    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default());
+    crate::sys::signals::survive_file_size_limit();
     let mut words: Vec<OsString> = std::env::args_os().collect();
     let exec = words.get(1).is_some_and(|first| first == "--exec");
     if exec {

@@ -76,6 +76,9 @@ pub enum Notice {
         restored: Vec<String>,
         left: Vec<(String, String)>,
     },
+    ProtectsNothing {
+        at: Address,
+    },
     /// Why there are no snapshots.
     Unwatched(String),
     SnapshotsLost,

@@ -72,6 +72,9 @@ pub fn notice(notice: &Notice, run: &str) -> String {
                 format!("[Undone] {at} — {} (see `{way} {run} {at}`)", files_or_none(restored));
             Vec::from_iter([line].into_iter().chain(left_alone(left))).join("\n")
         }
+        Notice::ProtectsNothing { at } => {
+            format!("[Warning] {at} — `protect` matches no file. Give one pattern on each line")
+        }
         Notice::SnapshotsLost => {
             "[Note] The run's snapshots are gone, so files are watched afresh from here".into()
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 
 use super::log::{OrLog, log};
 
@@ -25,6 +25,11 @@ fn is_under_nohup() -> bool {
         libc::sigaction(SIGHUP, std::ptr::null(), &raw mut action);
         action.sa_sigaction == libc::SIG_IGN
     }
+}
+
+/// Caught, a limit on file size is an error like a full disk. Commands do not inherit a handler.
+pub fn survive_file_size_limit() {
+    signal_hook::flag::register(SIGXFSZ, Arc::default()).or_log("catch SIGXFSZ");
 }
 
 impl Signals {

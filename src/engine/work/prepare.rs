@@ -7,6 +7,7 @@ use crate::engine::walk::hold;
 use crate::engine::walk::place::Place;
 use crate::engine::{Engine, Event, HaltCause, Notice, Origin, Reusable};
 use crate::error::Result;
+use crate::expr::Template;
 
 pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
     let has_snapshot =
@@ -33,6 +34,9 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
         }
         if sees_files {
             keep_bytes(engine, place)?;
+            if protects_nothing(engine, place)? {
+                engine.tell(Notice::ProtectsNothing { at: place.address.clone() });
+            }
             engine.emit(Event::Prepared(place.address.clone()));
         }
     }
@@ -51,6 +55,15 @@ fn keep_bytes<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<()> {
     }
 }
 
+/// As after a slip in a pattern. In a loop, the first item speaks for all.
+fn protects_nothing<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<bool> {
+    let protect = &place.step.modifiers.protect;
+    let is_first = place.address.segments().all(|(_, item)| item.is_none_or(|index| index == 0));
+    let values = engine.view().values(place);
+    let is_meant = limits::expand(protect, &values).is_ok_and(|patterns| !patterns.is_empty());
+    Ok(is_meant && is_first && !place.is_loop() && fingerprint(engine, place, protect)?.is_none())
+}
+
 /// Only the task as it is written can be reused: not a further attempt, nor one with the user's words.
 fn may_reuse(engine: &Engine, place: &Place) -> bool {
     let state = &*engine.state;
@@ -67,12 +80,16 @@ fn may_reuse(engine: &Engine, place: &Place) -> bool {
         && place.lineage().all(is_first_try)
 }
 
-/// Of the files that `cache` names, as they were last seen.
-fn fingerprint<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<Option<String>> {
+/// Of the files that the patterns name, as they were last seen. None if there are none.
+fn fingerprint<'a>(
+    engine: &Engine<'a>,
+    place: &Place<'a>,
+    patterns: &[Template],
+) -> Result<Option<String>> {
     let (Some(files), Some(now)) = (engine.watch.files(), &engine.state.watched.latest) else {
         return Ok(None);
     };
-    match limits::patterns(&place.step.modifiers.cache, &engine.view().values(place)) {
+    match limits::patterns(patterns, &engine.view().values(place)) {
         Ok(patterns) => files.fingerprint(now, &patterns),
         Err(_) => Ok(None),
     }
@@ -81,11 +98,13 @@ fn fingerprint<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<Option<Stri
 /// Whether the files are still those that the key was made of. Somebody else may have changed them.
 pub fn is_key_current<'a>(engine: &mut Engine<'a>, place: &Place<'a>, key: &str) -> bool {
     watch::look(engine)
-        && matches!(fingerprint(engine, place), Ok(Some(now)) if key.ends_with(&now))
+        && matches!(fingerprint(engine, place, &place.step.modifiers.cache), Ok(Some(now)) if key.ends_with(&now))
 }
 
 fn reuse<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
-    let Some(fingerprint) = fingerprint(engine, place)? else { return Ok(Turn::Pass) };
+    let Some(fingerprint) = fingerprint(engine, place, &place.step.modifiers.cache)? else {
+        return Ok(Turn::Pass);
+    };
     let Some(task) = engine.view().digest_of_task(place) else { return Ok(Turn::Pass) };
     let (at, key) = (place.address.clone(), format!("{task:016x}-{fingerprint}"));
     let earlier = if engine.state.settings.is_fresh { None } else { engine.store.recall(&key) };

@@ -111,3 +111,15 @@ fn agents_that_run_side_by_side_are_held_to_their_limits() {
     let stray = agent("echo new | tee $item c");
     has(&run(&repository(SIDE_BY_SIDE), 1, &["--agent", &stray]), "may not change: c");
 }
+
+#[test]
+fn a_protect_that_matches_no_file_is_named_once() {
+    let warnings = |pattern: &str| {
+        let project = repository(&format!(
+            "params: {{ keep: {{ default: '{pattern}' }} }}
+steps: [{{ name: fix, prompt: Fix, foreach: [x, y], concurrency: 2, protect: '{{{{ params.keep }}}}' }}]"
+        ));
+        Talk::start(&project).shown().matches("`protect` matches no file").count()
+    };
+    assert_eq!(["tests/", "", "test/ tests/", "tets/"].map(warnings), [0, 0, 1, 1]);
+}
