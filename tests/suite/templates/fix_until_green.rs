@@ -41,7 +41,7 @@ fn gives_up_after_five_attempts() {
 
 #[test]
 fn a_missing_command_is_no_job_for_the_agent() {
-    Agent::start(&red(), &["fix-until-green", "test=./absent.sh"]).halted("exit status 127");
+    Agent::start(&red(), &["fix-until-green", "test=absent-command"]).halted("exit status 127");
 }
 
 #[test]
