@@ -37,7 +37,10 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work) -> 
             return Turn::Again;
         }
     };
-    ticket::renew_cleanup(engine, place);
+    // A recheck may be due in the middle of the cleanup, which would then never get to its end.
+    if work != Work::Recheck {
+        ticket::renew_cleanup(engine, place);
+    }
     if engine.grant.covers(&at, work) {
         if is_watched(place, work) {
             watch::look(engine);

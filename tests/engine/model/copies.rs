@@ -1,11 +1,12 @@
 //! One run, kept three times. Every call must do the same to each.
 
 use pipeline_helper::definition::Pipeline;
-use pipeline_helper::engine::{Effects, Engine, Event, Grant, State};
+use pipeline_helper::engine::{Effects, Engine, Event, Grant, Reusable, State};
 use pipeline_helper::error::Result;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::checkout::Checkout;
 use crate::support::Memory;
 
 pub struct Copies {
@@ -16,6 +17,9 @@ pub struct Copies {
     replayed: State,
     /// Replayed with the nodes of finished items kept.
     pub whole: State,
+    /// `whole` remembers the changes of finished items too, so it may blame a later one on another step.
+    pub has_changes: bool,
+    reusable: Vec<(String, Reusable)>,
     clock: u64,
 }
 
@@ -27,12 +31,21 @@ impl Copies {
     pub fn new() -> Self {
         let (store, live, replayed, mut whole): (_, _, _, State) = Default::default();
         whole.keeps_items = true;
-        Self { store, live, replayed, whole, clock: 0 }
+        Self { store, live, replayed, whole, has_changes: false, reusable: Vec::new(), clock: 0 }
+    }
+
+    /// For the next run in the same project.
+    pub fn renew(&mut self) {
+        let Self { mut store, reusable, .. } = std::mem::replace(self, Self::new());
+        store.reusable.extend(reusable);
+        self.store = store;
     }
 
     pub fn call(
         &mut self,
         pipeline: &Pipeline,
+        checkout: &Checkout,
+        dead: &[u32],
         grant: &mut Grant,
         act: &dyn Fn(&mut Engine) -> Result<()>,
     ) -> Result<Effects> {
@@ -40,6 +53,7 @@ impl Copies {
         let call = |state: &mut State| {
             let mut engine = Engine::new(pipeline, state, &self.store, self.clock);
             engine.grant = grant.clone();
+            engine.watch(checkout, dead);
             act(&mut engine)?;
             engine.advance().unwrap();
             Ok((engine.grant.clone(), engine.into_effects()))
@@ -53,7 +67,7 @@ impl Copies {
             "a replay has another future"
         );
         let is_resume = effects.events.iter().any(|event| matches!(event, Event::Resumed(_)));
-        if !is_resume || (live.cancelled && !self.live.cancelled) {
+        if !self.has_changes && (!is_resume || (live.cancelled && !self.live.cancelled)) {
             let of_whole = call(&mut self.whole.clone()).unwrap().1;
             assert_eq!(effects.events, of_whole.events, "kept items change the future");
         }
@@ -69,6 +83,7 @@ impl Copies {
             5 | 6 => self.replayed = other,
             _ => {}
         }
+        self.reusable.extend(effects.reusable.iter().cloned());
         (self.live, *grant) = (live, granted);
         Ok(effects)
     }

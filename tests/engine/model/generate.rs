@@ -10,12 +10,18 @@ pub struct Generator {
     revisions: u32,
     /// How many of a hundred steps have any one modifier. Some pipelines are plain, some dense.
     density: u32,
+    /// The same for the keys about files, people and agents.
+    extras: u32,
     files: usize,
 }
 
+const CHANGES: [&[&str]; 4] = [&[], &["src/"], &["src/a", "docs/"], &["src/", "tests/"]];
+const PROTECT: [&[&str]; 2] = [&["tests/"], &["src/", "docs/d"]];
+
 impl Generator {
     pub fn new(mut rng: Rng) -> Self {
-        Self { density: rng.u32(5..35), files: rng.usize(1..=3), names: 0, revisions: 0, rng }
+        let (density, extras) = (rng.u32(5..35), rng.u32(..40).saturating_sub(5));
+        Self { density, extras, files: rng.usize(1..=3), names: 0, revisions: 0, rng }
     }
 
     fn maybe<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
@@ -26,13 +32,17 @@ impl Generator {
         self.rng.u32(..100) < self.density
     }
 
+    fn has_extra(&mut self) -> bool {
+        self.rng.u32(..100) < self.extras
+    }
+
     fn recent_name(&mut self) -> String {
         format!("s{}", self.names.saturating_sub(self.rng.u32(1..6)))
     }
 
     pub fn sketch(&mut self) -> Sketch {
         let mut sketch = Sketch((0..self.files).map(|index| self.file(index)).collect());
-        sketch.0.iter_mut().for_each(make_valid);
+        make_valid(&mut sketch);
         sketch
     }
 
@@ -60,6 +70,7 @@ impl Generator {
         let mut step = Step { name: format!("s{}", self.names), ..self.modifiers() };
         step.body = match self.rng.u32(..if depth == 0 { 6 } else { 12 }) {
             0 | 1 => Body::Prompt,
+            2 if self.has_extra() => Body::Ask,
             2 => Body::Skill,
             6 | 7 => Body::Steps,
             8 | 9 => Body::Parallel,
@@ -102,6 +113,16 @@ impl Generator {
             continues: self.maybe(|g| g.rng.u32(..3) > 0),
             confirm: self.maybe(|g| g.rng.bool()),
             depends_on: self.maybe(Self::recent_name),
+            fails: self.has_extra(),
+            choices: self.rng.bool(),
+            changes: self.has_extra().then(|| self.rng.choice(CHANGES).unwrap()),
+            protect: if self.has_extra() { self.rng.choice(PROTECT).unwrap() } else { &[] },
+            undo: self.has_extra(),
+            recheck: self.has_extra() || self.has_extra(),
+            cache: self.has_extra() && self.rng.bool(),
+            review: self.has_extra() && self.rng.bool(),
+            agent: self.has_extra(),
+            cwd: self.has_extra(),
             ..Step::default()
         }
     }
@@ -140,7 +161,7 @@ impl Generator {
             let (list, _) = self.spot(file);
             list.insert(self.rng.usize(..=list.len()), step);
         }
-        make_valid(file);
+        make_valid(&mut sketch);
         sketch
     }
 
@@ -156,14 +177,34 @@ impl Generator {
     }
 }
 
-/// Drops each modifier that lacks what it needs, or that names a step which is out of sight.
-fn make_valid(file: &mut File) {
-    let mut seen = Vec::new();
-    file.steps.iter_mut().for_each(|step| make_step_valid(step, &mut seen, true));
-    file.finally.iter_mut().for_each(|step| make_step_valid(step, &mut seen, false));
+/// What a step takes from the steps around it in its file.
+#[derive(Clone, Copy, Default)]
+struct Around {
+    in_finally: bool,
+    in_loop: bool,
+    overlaps: bool,
 }
 
-fn make_step_valid(step: &mut Step, seen: &mut Vec<String>, may_stop: bool) {
+/// Drops each modifier that lacks what it needs, or that names a step which is out of sight.
+fn make_valid(sketch: &mut Sketch) {
+    let mut called_in_a_loop = vec![false; sketch.0.len()];
+    for (index, file) in sketch.0.iter_mut().enumerate() {
+        let (mut seen, in_loop) = (Vec::new(), called_in_a_loop[index]);
+        for (steps, in_finally) in [(&mut file.steps, false), (&mut file.finally, true)] {
+            let around = Around { in_finally, in_loop, overlaps: false };
+            steps
+                .iter_mut()
+                .for_each(|step| make_step_valid(step, &mut seen, around, &mut called_in_a_loop));
+        }
+    }
+}
+
+fn make_step_valid(
+    step: &mut Step,
+    seen: &mut Vec<String>,
+    mut around: Around,
+    called_in_a_loop: &mut [bool],
+) {
     let is_hidden = |name: &String| !seen.contains(name);
     let (is_leaf, has_command) = (step.is_leaf(), step.body == Body::Run || step.verify);
     step.when.take_if(|when| matches!(when, When::Status(name, _) if is_hidden(name)));
@@ -175,15 +216,31 @@ fn make_step_valid(step: &mut Step, seen: &mut Vec<String>, may_stop: bool) {
     step.depends_on.take_if(|name| is_hidden(name));
     step.concurrency.take_if(|_| step.foreach.is_none() && step.body != Body::Parallel);
     step.until_attempt.take_if(|_| step.attempts.is_none_or(|attempts| attempts < 2));
-    step.stops &= may_stop && (step.condition || step.when.is_some());
-    step.subagent &= step.body != Body::Run;
-    step.timeout &= has_command;
+    let has_guard = step.condition || step.when.is_some();
+    step.stops &= has_guard && !around.in_finally && !around.overlaps;
+    step.fails &= has_guard && !step.stops;
+    step.subagent &= step.is_agent_work() || !is_leaf;
+    step.agent &= step.is_agent_work() || !is_leaf;
+    step.cache &= step.is_agent_work();
+    step.timeout &= has_command || step.is_agent_work();
+    step.choices &= step.body == Body::Ask;
+    if step.body == Body::Ask {
+        (step.changes, step.protect, step.undo, step.review, step.cwd) = Default::default();
+    }
+    around.in_loop |= step.foreach.is_some();
+    around.overlaps |= step.foreach.is_some() && step.concurrency > Some(1);
+    step.undo &= !around.overlaps || step.changes.is_some();
+    step.recheck &= has_command && !around.in_loop && !around.in_finally;
+    step.recheck &= step.verify || step.confirm != Some(true);
+    if let Body::Call(file) = step.body {
+        called_in_a_loop[file] |= around.in_loop;
+    }
 
     let is_parallel = step.body == Body::Parallel;
-    let overlaps = is_parallel || step.concurrency.is_some_and(|width| width > 1);
+    around.overlaps |= is_parallel;
     let (before, mut siblings) = (seen.len(), Vec::new());
     for child in &mut step.children {
-        make_step_valid(child, seen, may_stop && !overlaps);
+        make_step_valid(child, seen, around, called_in_a_loop);
         if is_parallel {
             siblings.extend(seen.drain(before..));
         }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::sketch::{Body, Level, Sketch, Step, When, is_within, join};
+use crate::checkout::Checkout;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum End {
@@ -31,7 +32,18 @@ pub struct Entry {
     pub is_approved: bool,
     pub is_worked: bool,
     pub is_verified: bool,
+    pub is_reviewed: bool,
+    /// What its question showed, and what its check passed on.
+    pub shown: Option<Checkout>,
+    pub seen: Option<Checkout>,
+    pub fails_recheck: bool,
+    /// How often its agent was started to no purpose.
+    pub misreports: u32,
+    pub breakdowns: u32,
+    pub rate_limits: u32,
     pub has_fault: bool,
+    /// No group around it tries again either.
+    pub is_blocked: bool,
     /// Another attempt would meet the same fault.
     pub is_hopeless: bool,
     /// Its command was cut off, and no resume has asked for it since.
@@ -59,6 +71,10 @@ impl Entry {
             is_past_guard: self.is_past_guard,
             ..Self::default()
         };
+    }
+
+    pub fn block(&mut self) {
+        (self.is_past_guard, self.has_fault, self.is_blocked) = (true, true, true);
     }
 
     pub fn is_failure(&self) -> bool {
@@ -124,10 +140,18 @@ impl Ledger {
 
     /// Whether something inside has failed that nobody expected, or has waved through since.
     pub fn has_failure_inside(&self, scope: &str) -> bool {
+        self.failures_inside(scope).next().is_some()
+    }
+
+    pub fn is_blocked(&self, at: &str) -> bool {
+        self.0[at].is_blocked || self.failures_inside(at).any(|(_, entry)| entry.is_blocked)
+    }
+
+    fn failures_inside(&self, scope: &str) -> impl Iterator<Item = (&String, &Entry)> {
         let excuses = |entry: &Entry| {
             matches!(entry.end, Some(End::Skipped(_) | End::Failed { expected: true }))
         };
-        self.inside(scope).any(|(at, entry)| {
+        self.inside(scope).filter(move |(at, entry)| {
             let mut groups = self.inside(scope).filter(|(group, _)| is_within(at, group));
             entry.is_failure() && !groups.any(|(_, group)| excuses(group))
         })
@@ -152,11 +176,13 @@ impl Ledger {
     /// The group that absorbs a halting failure, by another attempt or by letting the run go on.
     pub fn catcher(&self, levels: &[Level], is_cancelled: bool) -> Option<String> {
         let groups = &levels[..levels.len() - 1];
+        let may_repeat = !self.is_blocked(&levels.last().unwrap().at);
         let catcher = (0..groups.len()).rfind(|&depth| {
             let group = &groups[depth];
             let must_halt = levels[depth + 1..].iter().any(|at| stated_mode(at) == Some(false));
             group.step.continues == Some(true)
-                || self.0[&group.at].retries + 1 < group.attempts()
+                || group.step.undo
+                || (may_repeat && self.0[&group.at].retries + 1 < group.attempts())
                 || (!must_halt && continues(&levels[..=depth]))
         });
         let cleanup = groups.iter().rposition(|group| group.in_finally);

@@ -25,6 +25,7 @@ pub struct Step {
     pub condition: bool,
     pub when: Option<When>,
     pub stops: bool,
+    pub fails: bool,
     pub input: Option<String>,
     pub foreach: Option<Items>,
     pub concurrency: Option<usize>,
@@ -38,6 +39,16 @@ pub struct Step {
     pub continues: Option<bool>,
     pub confirm: Option<bool>,
     pub depends_on: Option<String>,
+    pub choices: bool,
+    /// Each pattern is the start of a path.
+    pub changes: Option<&'static [&'static str]>,
+    pub protect: &'static [&'static str],
+    pub undo: bool,
+    pub recheck: bool,
+    pub cache: bool,
+    pub review: bool,
+    pub agent: bool,
+    pub cwd: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -45,6 +56,7 @@ pub enum Body {
     #[default]
     Prompt,
     Skill,
+    Ask,
     Run,
     Steps,
     Parallel,
@@ -92,7 +104,8 @@ impl Level<'_> {
     }
 
     pub fn attempts(&self) -> u32 {
-        let usual = if self.step.is_agent_work() && self.step.verify { 3 } else { 1 };
+        let is_checked = self.step.verify || self.step.has_limits();
+        let usual = if self.step.is_agent_work() && is_checked { 3 } else { 1 };
         if self.is_loop() { 1 } else { self.step.attempts.unwrap_or(usual) }
     }
 }
@@ -140,6 +153,10 @@ impl Sketch {
             (file_name(index), written(top, &lists, 1))
         });
         Plan(files.collect())
+    }
+
+    pub fn has_cache(&self) -> bool {
+        self.addresses().iter().any(|(at, _)| self.levels(at).last().unwrap().step.cache)
     }
 
     /// The steps and the `finally` steps directly inside this one.
@@ -221,7 +238,11 @@ impl Step {
     }
 
     pub fn is_leaf(&self) -> bool {
-        self.is_agent_work() || self.body == Body::Run
+        self.is_agent_work() || matches!(self.body, Body::Run | Body::Ask)
+    }
+
+    pub fn has_limits(&self) -> bool {
+        self.changes.is_some() || !self.protect.is_empty()
     }
 
     pub fn command(&self, kind: &str) -> String {
@@ -233,7 +254,10 @@ impl Step {
         let output_of = |name: &String| format!("{{{{ steps.{name}.output }}}}");
         let map = json!({
             "name": self.name,
-            "prompt": (self.body == Body::Prompt).then_some("Try {{ attempt }}"),
+            "prompt": (self.body == Body::Prompt).then(|| format!("Try {} {{{{ attempt }}}}", self.name)),
+            "args": (self.body == Body::Skill).then_some(&self.name),
+            "ask": (self.body == Body::Ask).then_some("Which?"),
+            "choices": self.choices.then_some(["[]", "none"]),
             "skill": (self.body == Body::Skill).then_some("some-skill"),
             "run": (self.body == Body::Run).then(|| self.command("run")),
             "with": call.as_ref().map(|_| json!({ "text": "{{ params.text }}" })),
@@ -244,7 +268,7 @@ impl Step {
                 When::Status(name, word) => format!("steps.{name}.status == '{word}'"),
                 When::Nonsense => "params.text > 1".into(),
             }),
-            "otherwise": self.stops.then_some("stop"),
+            "otherwise": self.stops.then_some("stop").or(self.fails.then_some("fail")),
             "input": self.input,
             "foreach": self.foreach.as_ref().map(|items| match items {
                 Items::List(count) => json!(["x", "y", "z"][..*count]),
@@ -262,6 +286,14 @@ impl Step {
             "error": error_word(self.continues),
             "confirm": self.confirm,
             "depends_on": self.depends_on,
+            "changes": self.changes.map(|paths| if paths.is_empty() { json!("none") } else { json!(paths) }),
+            "protect": Some(self.protect).filter(|paths| !paths.is_empty()),
+            "undo": self.undo.then_some(true),
+            "recheck": self.recheck.then_some(true),
+            "cache": self.cache.then_some("src/"),
+            "review": self.review.then_some(true),
+            "agent": self.agent.then_some("codex"),
+            "cwd": self.cwd.then_some("app"),
         });
         let key = if self.body == Body::Parallel { "parallel" } else { "steps" };
         written(map, &[(key, &self.children)], depth)

@@ -1,13 +1,19 @@
 //! Holds each event against the rules, knowing only the sketch and what the test itself has done.
 
+mod deeds;
+mod files;
+
 use std::collections::{BTreeMap, BTreeSet};
 
+pub use deeds::fits;
 use pipeline_helper::engine::{
-    Answer, Ending, Event, Exit, HaltCause, Job, Origin, Outcome, Resumption, Ticket, Work,
+    Ending, Event, Halt, HaltCause, Job, Origin, Outcome, Resumption, Task, Ticket, Work,
 };
 
+use self::files::{Project, Witness};
 use super::ledger::{End, Entry, Excuse, Ledger, addresses, continues, precedes};
 use super::sketch::{Body, Items, Level, Sketch, When, is_within};
+use crate::checkout::Tree;
 
 #[derive(Default)]
 pub struct Oracle {
@@ -21,6 +27,18 @@ pub struct Oracle {
     pub is_cancelled: bool,
     pub ending: Option<Ending>,
     is_edited: bool,
+    /// The helper starts every agent.
+    pub is_alone: bool,
+    pub is_fresh: bool,
+    pub most_tokens: Option<u64>,
+    tokens: u64,
+    pub project: Project,
+    pub witness: Witness,
+    /// The branch that the run belongs on.
+    home: Option<&'static str>,
+    /// Work that had died when the user changed files, and still answers for that.
+    cut_off_doers: Vec<String>,
+    successes: Vec<(String, Tree)>,
     call: Call,
 }
 
@@ -34,89 +52,8 @@ struct Call {
     drops_cleanup: bool,
 }
 
-/// What the test did.
 impl Oracle {
-    pub fn answered(&mut self, sketch: &Sketch, number: u32, answer: &Answer) {
-        let ticket = self.open.remove(&number).unwrap();
-        let levels = sketch.levels(ticket.at.as_str());
-        let is_asked_next = !ticket.asks && self.guard(&levels).1;
-        let sees_a_failure = self.ledger.sees_a_failure(&levels);
-        let entry = self.ledger.entry(ticket.at.as_str());
-        match (answer, ticket.work) {
-            (Answer::Pause, _) => self.is_halted = true,
-            (Answer::Go, Work::Gate) if is_asked_next => entry.is_judged = true,
-            (Answer::Go, Work::Gate) => {
-                (entry.is_past_guard, entry.is_approved) = (true, ticket.asks)
-            }
-            (Answer::Done(_), Work::Agent) => (entry.is_past_guard, entry.is_worked) = (true, true),
-            (Answer::Fail(_), _) => (entry.is_past_guard, entry.has_fault) = (true, true),
-            (Answer::Skip { by_user, .. }, _) => {
-                let is_judged = ticket.judges && !(ticket.asks && *by_user);
-                entry.excuse = Some(if is_judged { Excuse::Guard } else { Excuse::User });
-                entry.is_lost = is_judged && sees_a_failure;
-            }
-            _ => {}
-        }
-    }
-
-    pub fn exited(&mut self, number: u32, exit: &Exit) {
-        let ticket = self.open.remove(&number).unwrap();
-        let entry = self.ledger.entry(ticket.at.as_str());
-        match (exit, ticket.work) {
-            (Exit::Status(0), Work::Run) => entry.is_worked = true,
-            (Exit::Status(0), _) => entry.is_verified = true,
-            (Exit::Interrupted, _) => (self.is_halted, entry.is_cut_off) = (true, true),
-            (Exit::Status(127) | Exit::NotStarted(_), Work::Verify) => {
-                (self.is_halted, entry.is_unchecked) = (true, true)
-            }
-            _ => entry.has_fault = true,
-        }
-    }
-
-    pub fn edited(&mut self, old: &Sketch, new: &Sketch) {
-        let is_loop = |sketch: &Sketch, at| sketch.levels(at).last().unwrap().is_loop();
-        let moves = self.ledger.carry_over(old, new);
-        let known = moves.iter().filter(|(_, to)| self.ledger.0.contains_key(*to));
-        let is_leaf = |sketch: &Sketch, at| sketch.levels(at).last().unwrap().step.is_leaf();
-        let reshaped = known.filter(|(from, to)| {
-            is_loop(old, from) != is_loop(new, to) || (!is_leaf(old, from) && is_leaf(new, to))
-        });
-        self.call.reshaped = reshaped.map(|(_, to)| to.clone()).collect();
-        self.ledger.0.values_mut().for_each(|entry| entry.is_approved = false);
-        self.is_edited = true;
-    }
-
-    pub fn resumed(&mut self, how: &Resumption) {
-        self.call.resumption = Some(how.clone());
-        self.take_over();
-        for entry in self.ledger.0.values_mut() {
-            entry.is_unchecked = false;
-            entry.is_old = entry.end.is_some();
-            entry.is_approved &= self.is_cancelled;
-            entry.is_cut_off &= *how == Resumption::Skip;
-        }
-    }
-
-    pub fn cancelled(&mut self, sketch: &Sketch) {
-        let cleanup = addresses("", &sketch.0[0].finally);
-        self.call.drops_cleanup =
-            self.is_cancelled || cleanup.iter().any(|at| self.ledger.0.contains_key(at));
-        self.is_cancelled = true;
-        self.take_over();
-    }
-
-    pub fn knows(&self, at: &str) -> bool {
-        self.ledger.0.contains_key(at)
-    }
-
-    fn take_over(&mut self) {
-        (self.open, self.is_halted, self.is_waived, self.ending) = Default::default();
-    }
-}
-
-/// What the engine did.
-impl Oracle {
-    /// `shown` are the commands that the user has let this call start.
+    /// `shown` are the jobs that the user has let this call start.
     pub fn check(
         &mut self,
         sketch: &Sketch,
@@ -126,21 +63,68 @@ impl Oracle {
     ) {
         events.iter().for_each(|event| self.check_event(sketch, event));
         for job in jobs {
-            let kind = if self.open[&job.ticket].work == Work::Run { "run" } else { "verify" };
-            assert_eq!(
-                crate::support::command(job),
-                sketch.levels(job.at.as_str()).last().unwrap().step.command(kind)
-            );
-            assert!(
-                shown.is_none_or(|shown| shown
-                    .iter()
-                    .any(|text| text == crate::support::command(job))),
-                "not granted: {job:?}"
-            );
+            let text = self.check_job(&sketch.levels(job.at.as_str()), job);
+            let is_granted =
+                shown.is_none_or(|shown| shown.iter().any(|listed| listed.starts_with(&text)));
+            assert!(is_granted, "not granted: {job:?}");
         }
         let is_alive = self.ending.is_some() || self.is_halted || !self.open.is_empty();
         assert!(is_alive, "the run waits for nothing");
         self.call = Call::default();
+    }
+
+    /// Returns how a list that grants this job begins its line.
+    fn check_job(&self, levels: &[Level], job: &Job) -> String {
+        let level @ Level { at, step, .. } = levels.last().unwrap();
+        let work = self.open[&job.ticket].work;
+        match &job.task {
+            Task::Command { text, .. } => {
+                let is_body = work == Work::Run || !step.verify;
+                assert_eq!(*text, step.command(if is_body { "run" } else { "verify" }));
+                assert_eq!(job.folder.is_some(), levels.iter().any(|level| level.step.cwd));
+                if work == Work::Run && step.confirm == Some(true) && !level.is_item() {
+                    let (shown, now) =
+                        (self.ledger.0[at].shown.as_ref().unwrap(), &self.project.checkout);
+                    let is_as_shown =
+                        shown.commit == now.commit && self.witness.is_same_code(shown, now);
+                    assert!(is_as_shown, "{at} starts on other code than its question showed");
+                }
+                text.clone()
+            }
+            Task::Agent { name, .. } => {
+                assert_eq!(name.is_some(), levels.iter().any(|level| level.step.agent));
+                assert!(!self.is_over_budget(), "{at} starts an agent with the budget spent");
+                assert_eq!(job.delay_ms > 0, self.ledger.0[at].rate_limits > 0, "the wait of {at}");
+                assert!(job.timeout_ms.is_some(), "{at} may hang for ever");
+                format!("start the agent `codex` for `{}`", step.name)
+            }
+            Task::Undo { changes, .. } => {
+                self.check_undo(level, changes);
+                format!("undo the changes of `{}`", step.name)
+            }
+        }
+    }
+
+    fn is_over_budget(&self) -> bool {
+        self.most_tokens.is_some_and(|most| self.tokens >= most)
+    }
+
+    fn halted(&mut self, sketch: &Sketch, Halt { at, cause, .. }: &Halt) {
+        let (at, levels) = (at.as_str(), sketch.levels(at.as_str()));
+        let step = levels.last().unwrap().step;
+        let entry = self.ledger.0.get(at).cloned().unwrap_or_default();
+        let has_cause = match cause {
+            HaltCause::Failure => entry.is_failure() && !continues(&levels) && !self.is_cancelled,
+            // The waits of a conversation, doubled from one second, pass a minute at the seventh.
+            HaltCause::Agent => self.is_halted || self.is_over_budget() || entry.rate_limits >= 7,
+            HaltCause::Recheck => self.is_halted || step.input.is_some() || step.env.is_some(),
+            HaltCause::Pause | HaltCause::Interruption => self.is_halted,
+        };
+        assert!(has_cause, "{at} is no reason to halt");
+        if let Some(entry) = self.ledger.0.get_mut(at) {
+            entry.fails_recheck |= *cause == HaltCause::Recheck;
+        }
+        self.is_halted = true;
     }
 
     fn check_event(&mut self, sketch: &Sketch, event: &Event) {
@@ -159,6 +143,7 @@ impl Oracle {
                 assert!(*number > self.last_ticket, "ticket {number} is used again");
                 self.opened(sketch, &sketch.levels(ticket.at.as_str()), ticket);
                 self.last_ticket = *number;
+                self.witness.note_opening(*number, &self.project.checkout);
                 self.open.insert(*number, ticket.clone());
             }
             Event::Closed { number, .. } => {
@@ -167,16 +152,18 @@ impl Oracle {
             }
             Event::Produced { at, .. } => self.ledger.entry(at.as_str()).is_past_guard = true,
             Event::Faulted { at, origin, .. } => self.faulted(&sketch.levels(at.as_str()), *origin),
+            Event::Reused { at, .. } => {
+                self.check_reuse(sketch.levels(at.as_str()).last().unwrap());
+                self.ledger.entry(at.as_str()).is_worked = true;
+            }
+            Event::Approved { at, is_review: false, .. } => {
+                self.check_rechecks(sketch, at.as_str())
+            }
             Event::Retried(at) => self.retried(sketch.levels(at.as_str()).last().unwrap()),
             Event::Finished { at, outcome, .. } => {
                 self.finished(sketch, &sketch.levels(at.as_str()), *outcome)
             }
-            Event::Halted(halt) if halt.cause == HaltCause::Failure => {
-                let at = halt.at.as_str();
-                let halts = self.ledger.entry(at).is_failure() && !continues(&sketch.levels(at));
-                assert!(halts && !self.is_cancelled, "{at} is no reason to halt");
-                self.is_halted = true;
-            }
+            Event::Halted(halt) => self.halted(sketch, halt),
             Event::Reset(at) => self.reset(sketch, &sketch.levels(at.as_str())),
             Event::Reopened(at) | Event::Reentered(at) => {
                 assert!(self.call.resumption.is_some(), "{at} is reopened unasked");
@@ -190,9 +177,11 @@ impl Oracle {
                     self.is_edited && self.call.resumption.is_some(),
                     "{at} is refreshed unasked"
                 );
-                let entry = self.ledger.entry(at.as_str());
-                entry.retries = 0;
-                entry.is_verified &= entry.end.is_some();
+                // The items of a step that has lost its loop are forgotten already.
+                if let Some(entry) = self.ledger.0.get_mut(at.as_str()) {
+                    entry.retries = 0;
+                    entry.is_verified &= entry.end.is_some();
+                }
             }
             Event::Ended(ending) => self.ended(sketch, *ending),
             _ => {}
@@ -200,8 +189,11 @@ impl Oracle {
     }
 
     fn has_open_inside(&self, scope: &str) -> bool {
-        let mut work = self.open.values().filter(|ticket| ticket.work != Work::ExecGate);
-        work.any(|ticket| is_within(ticket.at.as_str(), scope))
+        self.open_work().any(|ticket| is_within(ticket.at.as_str(), scope))
+    }
+
+    fn open_work(&self) -> impl Iterator<Item = &Ticket> {
+        self.open.values().filter(|ticket| !matches!(ticket.work, Work::ExecGate | Work::Recheck))
     }
 
     /// Whether the last level has a condition to be judged, and a question to be asked.
@@ -210,6 +202,7 @@ impl Oracle {
         let entry = &self.ledger.0[&level.whole];
         let by_file = levels.iter().any(|level| level.file.confirms);
         let is_silenced = levels.iter().any(|level| level.step.confirm == Some(false))
+            || level.step.body == Body::Ask
             || levels[..levels.len() - 1].iter().any(Level::is_item);
         let has_question = self.confirms.unwrap_or(by_file) && !self.is_waived && !is_silenced;
         let needs_approval = level.step.confirm == Some(true) && !entry.is_approved;
@@ -278,7 +271,7 @@ impl Oracle {
 
     fn keeps_width(&self, levels: &[Level]) {
         let busy = |scope: &str, separator: char| {
-            let inside = self.open.values().filter(|ticket| ticket.work != Work::ExecGate);
+            let inside = self.open_work();
             let inside =
                 inside.map(|ticket| ticket.at.as_str()).chain([&*levels.last().unwrap().at]);
             let rests = inside.filter_map(|at| at.strip_prefix(scope)?.strip_prefix(separator));
@@ -295,9 +288,20 @@ impl Oracle {
     fn begun(&mut self, sketch: &Sketch, levels: &[Level]) {
         let level = levels.last().unwrap();
         self.may_start(sketch, levels);
+        if level.in_finally
+            && level.parent.is_empty()
+            && level.earlier.is_empty()
+            && !level.is_item()
+        {
+            let mut cleanup = addresses("", &level.file.finally).into_iter();
+            if !cleanup.any(|at| self.knows(&at)) {
+                self.check_rechecks(sketch, "the end");
+            }
+        }
         let mut entry = Entry::default();
         if !level.is_item() {
             match self.ledger.excuse(levels) {
+                Ok(Some(Excuse::Guard)) if level.step.fails => entry.block(),
                 Ok(excuse) => entry.excuse = excuse,
                 Err(()) => entry.has_fault = true,
             }
@@ -317,13 +321,32 @@ impl Oracle {
 
     fn opened(&mut self, sketch: &Sketch, levels: &[Level], ticket: &Ticket) {
         let level @ Level { at, step, .. } = levels.last().unwrap();
-        self.may_start(sketch, levels);
+        let entry = self.ledger.entry(at).clone();
+        let is_recheck = step.recheck && entry.end == Some(End::Completed) && !self.is_cancelled;
+        let is_undo =
+            step.undo && entry.end.is_none() && self.gives_up(level) && !self.is_cancelled;
+        match ticket.work {
+            Work::Recheck => return assert!(is_recheck && !self.is_halted, "{at} is rechecked"),
+            Work::Undo => {
+                assert!(!self.has_open_inside(at), "{at} is undone while it has work open");
+                return assert!(is_undo && !entry.is_cut_off, "{at} is undone");
+            }
+            Work::ExecGate if is_recheck || is_undo => assert!(!self.is_halted),
+            _ => self.may_start(sketch, levels),
+        }
         if ticket.work == Work::ExecGate {
             return assert!(self.open.values().all(|other| other.work != Work::ExecGate));
         }
+        let is_agents = matches!(ticket.work, Work::Agent | Work::Items) || ticket.judges;
+        let has_own_agent =
+            ticket.work == Work::Agent && levels.iter().any(|level| level.step.agent);
+        assert_eq!(
+            ticket.is_delegated,
+            is_agents && (self.is_alone || has_own_agent),
+            "who does {at}"
+        );
         assert!(!self.has_open_inside(at), "{at} is open twice");
         self.keeps_width(levels);
-        let entry = self.ledger.entry(at).clone();
         assert!(entry.end.is_none() && entry.excuse.is_none() && !entry.has_fault, "{at} is over");
         assert!(!entry.is_cut_off, "{at} was cut off, and runs again unasked");
         let guard = if level.is_item() { (false, false) } else { self.guard(levels) };
@@ -336,8 +359,16 @@ impl Oracle {
                     "{at} is not to be verified"
                 );
             }
+            Work::Review => {
+                assert!(
+                    self.needs_review(level) && !entry.is_reviewed,
+                    "{at} is not to be reviewed"
+                );
+                self.check_result(sketch, level, false);
+            }
+            Work::Ask => assert_eq!(guard, (false, false), "the guard of {at}"),
             Work::Items => assert!(!guard.0 && entry.items.is_none()),
-            Work::Gate if level.is_loop() && entry.items.is_none() => {
+            Work::Gate if ticket.is_delegated || (level.is_loop() && entry.items.is_none()) => {
                 assert!(guard.0 && ticket.judges && !ticket.asks, "{at} asks before it has items")
             }
             // A group that an edit put around work under way has not had its question.
@@ -346,10 +377,10 @@ impl Oracle {
             }
             _ => assert_eq!((ticket.judges, ticket.asks), guard, "the guard of {at}"),
         }
-        if matches!(ticket.work, Work::Agent | Work::Run) {
+        if matches!(ticket.work, Work::Agent | Work::Ask | Work::Run) {
             assert!(!entry.is_worked, "{at} is done again");
             assert!(
-                step.confirm != Some(true) || !ticket.asks,
+                step.confirm != Some(true) || !guard.1,
                 "{at} is given out before its approval"
             );
             let files = levels.iter().filter(|level| level.is_top_of_file && !level.in_finally);
@@ -364,9 +395,16 @@ impl Oracle {
     fn faulted(&mut self, levels: &[Level], origin: Origin) {
         let level @ Level { at, step, .. } = levels.last().unwrap();
         let has_failure_inside = self.ledger.has_failure_inside(at);
+        let is_cut_off = self.cut_off_doers.iter().any(|doer| {
+            levels.iter().any(|level| {
+                level.step.has_limits() && (self.is_edited || is_within(doer, &level.at))
+            })
+        });
+        let may_be_in_breach = is_cut_off || self.may_be_in_breach(levels);
         let entry = self.ledger.entry(at);
         let has_cause = match origin {
             Origin::Blocked => false,
+            Origin::Check if may_be_in_breach => true,
             _ if entry.is_cut_off || entry.is_unchecked => self.is_cancelled,
             Origin::Work => false,
             Origin::Child => has_failure_inside,
@@ -378,14 +416,21 @@ impl Oracle {
         entry.is_hopeless = origin == Origin::Definition;
     }
 
+    fn gives_up(&self, level: &Level) -> bool {
+        let entry = &self.ledger.0[&level.at];
+        let is_spent = entry.retries + 1 >= level.attempts();
+        entry.has_fault && (entry.is_hopeless || is_spent || self.ledger.is_blocked(&level.at))
+    }
+
+    fn needs_review(&self, level: &Level) -> bool {
+        level.step.review && !level.is_loop() && !self.is_waived && self.confirms != Some(false)
+    }
+
     fn retried(&mut self, level: &Level) {
         let at = &level.at;
         assert!(!self.has_open_inside(at), "{at} starts over while it has work open");
+        assert!(self.ledger.0[at].has_fault && !self.gives_up(level), "{at} has no next attempt");
         let entry = self.ledger.entry(at);
-        assert!(
-            entry.has_fault && !entry.is_hopeless && entry.retries + 1 < level.attempts(),
-            "{at} has no next attempt"
-        );
         entry.begin_attempt(entry.retries + 1);
         self.ledger.forget_inside(at);
     }
@@ -399,14 +444,18 @@ impl Oracle {
         assert!(entry.end.is_none() || (entry.is_failure() && is_waved), "{at} ends twice");
         let end = match outcome {
             Outcome::Completed => {
-                self.completed(sketch, level, stops);
+                self.check_result(sketch, level, stops);
+                assert!(
+                    entry.is_reviewed || stops || !self.needs_review(level),
+                    "{at} was never reviewed"
+                );
+                if step.cache {
+                    self.note_success(level);
+                }
                 End::Completed
             }
             Outcome::Failed { .. } => {
-                assert!(
-                    entry.has_fault && (entry.is_hopeless || entry.retries + 1 >= level.attempts()),
-                    "{at} gives up early"
-                );
+                assert!(self.gives_up(level), "{at} gives up early");
                 End::Failed { expected: step.continues == Some(true) && !level.is_item() }
             }
             Outcome::Skipped { blocked, provisional } => {
@@ -428,13 +477,14 @@ impl Oracle {
                 End::Skipped(excuse.unwrap_or_else(|| panic!("{at} is skipped for no reason")))
             }
         };
+        self.release_limits(at, end);
         *self.ledger.entry(at) = Entry { end: Some(end), stops, ..entry };
         let halts = end == (End::Failed { expected: false }) && !continues(levels);
         self.is_halted |=
             halts && !self.is_cancelled && self.ledger.catcher(levels, false).is_none();
     }
 
-    fn completed(&mut self, sketch: &Sketch, level: &Level, stops: bool) {
+    fn check_result(&mut self, sketch: &Sketch, level: &Level, stops: bool) {
         let Level { at, step, .. } = level;
         let entry = &self.ledger.0[at];
         assert!(!entry.has_fault && entry.excuse.is_none(), "{at} is reported better than it went");
@@ -499,6 +549,9 @@ impl Oracle {
             return;
         }
         let file = &sketch.0[0];
+        if file.finally.is_empty() {
+            self.check_rechecks(sketch, "the end");
+        }
         assert!(self.is_cancelled || self.ledger.are_over(&addresses("", &file.steps)));
         assert!(self.ledger.are_over(&addresses("", &file.finally)), "the cleanup was left out");
         for (at, entry) in self.ledger.0.iter().filter(|_| !self.is_edited) {
