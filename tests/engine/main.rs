@@ -3,6 +3,7 @@
 mod answers;
 mod attempts;
 mod checkout;
+mod code;
 mod commands;
 mod cost;
 mod edits;
@@ -13,6 +14,8 @@ mod loops;
 mod model;
 mod modifiers;
 mod resumes;
+mod rounds;
 mod support;
+mod unclear;
 mod values;
 mod waits;

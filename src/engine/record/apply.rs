@@ -109,9 +109,10 @@ impl State {
             Event::Resumed(owner) => {
                 self.take_up();
                 (self.start.owner, self.is_just_resumed) = (owner, true);
-                self.nodes.values_mut().for_each(|node| node.starts = Default::default());
-                if !self.cancelled {
-                    self.nodes.values_mut().for_each(StepState::expire_gate);
+                self.watched.rewrites = 0;
+                for node in self.nodes.values_mut() {
+                    node.starts = Default::default();
+                    node.expire_gate();
                 }
             }
             Event::Edited { plan, params, moves } => {

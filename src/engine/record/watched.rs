@@ -16,6 +16,8 @@ pub struct Watched {
     pub home: Head,
     /// Counts the changes to the code.
     pub code: u32,
+    /// How many of the last of them, since the last resume, were made by rechecks.
+    pub rewrites: usize,
     /// Files that the run's agents made, or that the user made and staged.
     /// They are part of the code, though git may not track them. False for one that is gone now.
     made: BTreeMap<String, bool>,
@@ -72,9 +74,9 @@ impl Watched {
                 self.outside.add(change);
             }
         }
-        // Two rechecks that each rewrite a file would otherwise set each other off for ever.
-        if *author != Author::Recheck && changes.iter().any(|change| self.is_code(change)) {
+        if changes.iter().any(|change| self.is_code(change)) {
             self.code += 1;
+            self.rewrites = if *author == Author::Recheck { self.rewrites + 1 } else { 0 };
         }
     }
 

@@ -6,7 +6,7 @@ use super::cursor::Parts;
 use super::{Flow, cursor, items};
 use crate::definition::Body;
 use crate::engine::walk::place::Place;
-use crate::engine::work::{NO_SUMMARY, Turn, outcome, release};
+use crate::engine::work::{NO_SUMMARY, Turn, check, outcome, release};
 use crate::engine::{Address, Engine, Origin, Outcome, Output, StepState};
 use crate::error::Result;
 use crate::text::count;
@@ -46,7 +46,11 @@ fn conclude<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, flow: Flow) -> R
         outcome::fault(engine, place, Origin::Child, &error, detail);
     } else if has_stopped {
         outcome::produce(engine, place, "Stopped early", output);
-        return Ok(Turn::Yield(release::complete(engine, place)));
+        // Its work is not whole, so `verify` and `until` do not apply. Its limits do.
+        return Ok(match check::hold_to_limits(engine, place) {
+            Turn::Pass => Turn::Yield(release::complete(engine, place)),
+            turn => turn,
+        });
     } else {
         outcome::produce_under_contract(engine, place, &summary, output);
     }

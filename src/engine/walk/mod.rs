@@ -100,7 +100,8 @@ pub fn advance(engine: &mut Engine) -> Result<()> {
     if !engine.state.tickets.values().any(|ticket| ticket.is_job()) {
         watch::look(engine);
     }
-    if flow != Flow::Waiting && engine.state.halts.is_empty() {
+    // A recheck may outlast the step that waited for it.
+    if flow != Flow::Waiting && engine.state.halts.is_empty() && engine.state.tickets.is_empty() {
         let has_failures = engine.state.failures_inside(&Address::ROOT).next().is_some();
         engine.emit(Event::Ended(match (engine.state.cancelled, has_failures) {
             (true, _) => Ending::Cancelled,

@@ -45,7 +45,7 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
 }
 
 /// A group's limits hold for each step in it, so that none of them passes on a breach.
-fn hold_to_limits<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Turn {
+pub fn hold_to_limits<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Turn {
     if !place.lineage().any(Place::has_limits) {
         return Turn::Pass;
     }

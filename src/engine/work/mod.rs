@@ -6,7 +6,7 @@
 pub mod answer;
 mod approve;
 mod authors;
-mod check;
+pub mod check;
 pub mod command;
 pub mod delegate;
 pub mod guard;

@@ -14,7 +14,7 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
         engine.state.memory(&place.address).is_some_and(|memory| memory.since.is_some());
     let needs_snapshot = place.counts_changes() && !has_snapshot;
     let may_reuse = may_reuse(engine, place);
-    if !(needs_snapshot || may_reuse) || hold(engine, place).is_some() {
+    if !(needs_snapshot || may_reuse) || !may_have_work(engine, place) {
         return Ok(Turn::Pass);
     }
     let sees_files = watch::look(engine) && engine.state.watched.has_files();
@@ -41,6 +41,14 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
         }
     }
     if may_reuse && sees_files { reuse(engine, place) } else { Ok(Turn::Pass) }
+}
+
+/// Cleanup goes on inside a group that is cut short, and is held to that group's limits.
+fn may_have_work(engine: &mut Engine, place: &Place) -> bool {
+    hold(engine, place).is_none()
+        || (engine.walk.may_open()
+            && engine.state.halts.is_empty()
+            && engine.state.has_nodes_inside(&place.address))
 }
 
 fn keep_bytes<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<()> {

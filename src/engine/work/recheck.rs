@@ -7,6 +7,11 @@ use crate::engine::walk::Flow;
 use crate::engine::walk::place::Place;
 use crate::engine::{Engine, Event, HaltCause, Notice, Ticket, View, Work};
 
+/// Checks that rewrite files set each other off. A formatter soon has nothing left to do.
+const REWRITES_EACH: usize = 2;
+const UNSETTLED: &str = "the rechecks keep changing the code, so this one has not seen it as it is; \
+    have git ignore the files that they write";
+
 /// The finished steps with `recheck: true`, in order.
 pub fn finished<'a>(view: View<'a>) -> impl Iterator<Item = Rc<Place<'a>>> + use<'a> {
     let paths = view.pipeline.rechecks().iter();
@@ -20,13 +25,14 @@ pub fn finished<'a>(view: View<'a>) -> impl Iterator<Item = Rc<Place<'a>>> + use
 
 /// Starts the first recheck that is due. None if they all hold for the code as it is.
 pub fn run_due(engine: &mut Engine) -> Option<Flow> {
+    if engine.state.tickets.values().any(|ticket| ticket.work == Work::Recheck) {
+        return Some(Flow::Waiting);
+    }
     let first = finished(engine.view()).next()?.address.clone();
     if engine.state.cancelled {
         return None;
     }
-    if !engine.walk.may_open()
-        || engine.state.tickets.values().any(|ticket| ticket.work == Work::Recheck)
-    {
+    if !engine.walk.may_open() {
         return Some(Flow::Waiting);
     }
     if !watch::look(engine) {
@@ -34,10 +40,14 @@ pub fn run_due(engine: &mut Engine) -> Option<Flow> {
         return Some(Flow::Frozen);
     }
     let (state, code) = (&*engine.state, engine.state.watched.code);
-    let mut addresses = finished(engine.view()).map(|place| place.address.clone());
-    let due =
-        addresses.find(|at| state.nodes.get(at).is_some_and(|node| node.checked != Some(code)))?;
-    drop(addresses);
+    let mut all_due: Vec<_> = finished(engine.view()).map(|place| place.address.clone()).collect();
+    let has_rewritten_too_often = state.watched.rewrites > REWRITES_EACH * all_due.len();
+    all_due.retain(|at| state.nodes.get(at).is_some_and(|node| node.checked != Some(code)));
+    let due = all_due.first()?.clone();
+    if has_rewritten_too_often {
+        all_due.iter().for_each(|at| outcome::halt(engine, at, HaltCause::Recheck, UNSETTLED));
+        return Some(Flow::Frozen);
+    }
     let place = engine.locate(&due)?;
     let turn = command::start(engine, &place, Work::Recheck);
     if engine.state.has_ticket(&due) {

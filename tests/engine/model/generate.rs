@@ -12,16 +12,21 @@ pub struct Generator {
     density: u32,
     /// The same for the keys about files, people and agents.
     extras: u32,
+    /// One of them that most steps have, since some rules matter only where several do.
+    favourite: &'static str,
     files: usize,
 }
 
+const FAVOURITES: [&str; 10] =
+    ["", "", "recheck", "recheck", "undo", "undo", "changes", "cache", "review", "agent"];
 const CHANGES: [&[&str]; 4] = [&[], &["src/"], &["src/a", "docs/"], &["src/", "tests/"]];
 const PROTECT: [&[&str]; 2] = [&["tests/"], &["src/", "docs/d"]];
 
 impl Generator {
     pub fn new(mut rng: Rng) -> Self {
-        let (density, extras) = (rng.u32(5..35), rng.u32(..40).saturating_sub(5));
-        Self { density, extras, files: rng.usize(1..=3), names: 0, revisions: 0, rng }
+        let (density, extras) = (rng.u32(5..35), rng.u32(..30).saturating_sub(5));
+        let favourite = rng.choice(FAVOURITES).unwrap();
+        Self { density, extras, favourite, files: rng.usize(1..=3), names: 0, revisions: 0, rng }
     }
 
     fn maybe<T>(&mut self, make: impl FnOnce(&mut Self) -> T) -> Option<T> {
@@ -32,8 +37,8 @@ impl Generator {
         self.rng.u32(..100) < self.density
     }
 
-    fn has_extra(&mut self) -> bool {
-        self.rng.u32(..100) < self.extras
+    fn has_extra(&mut self, key: &str) -> bool {
+        self.rng.u32(..100) < if key == self.favourite { 60 } else { self.extras }
     }
 
     fn recent_name(&mut self) -> String {
@@ -70,7 +75,7 @@ impl Generator {
         let mut step = Step { name: format!("s{}", self.names), ..self.modifiers() };
         step.body = match self.rng.u32(..if depth == 0 { 6 } else { 12 }) {
             0 | 1 => Body::Prompt,
-            2 if self.has_extra() => Body::Ask,
+            2 if self.has_extra("ask") => Body::Ask,
             2 => Body::Skill,
             6 | 7 => Body::Steps,
             8 | 9 => Body::Parallel,
@@ -113,16 +118,20 @@ impl Generator {
             continues: self.maybe(|g| g.rng.u32(..3) > 0),
             confirm: self.maybe(|g| g.rng.bool()),
             depends_on: self.maybe(Self::recent_name),
-            fails: self.has_extra(),
+            fails: self.has_extra("fails"),
             choices: self.rng.bool(),
-            changes: self.has_extra().then(|| self.rng.choice(CHANGES).unwrap()),
-            protect: if self.has_extra() { self.rng.choice(PROTECT).unwrap() } else { &[] },
-            undo: self.has_extra(),
-            recheck: self.has_extra() || self.has_extra(),
-            cache: self.has_extra() && self.rng.bool(),
-            review: self.has_extra() && self.rng.bool(),
-            agent: self.has_extra(),
-            cwd: self.has_extra(),
+            changes: self.has_extra("changes").then(|| self.rng.choice(CHANGES).unwrap()),
+            protect: if self.has_extra("protect") {
+                self.rng.choice(PROTECT).unwrap()
+            } else {
+                &[]
+            },
+            undo: self.has_extra("undo"),
+            recheck: self.has_extra("recheck"),
+            cache: self.has_extra("cache"),
+            review: self.has_extra("review"),
+            agent: self.has_extra("agent"),
+            cwd: self.has_extra("cwd"),
             ..Step::default()
         }
     }

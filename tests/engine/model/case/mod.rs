@@ -45,8 +45,6 @@ struct Case<'t> {
     trouble: u32,
     /// How many of a hundred moves change files.
     churn: u32,
-    /// How often a recheck has had the chance to change files.
-    rewrites: u32,
     /// What goes wrong with the agents, and for how many more starts.
     outage: (u32, u32),
     story: Vec<Told>,
@@ -75,7 +73,6 @@ pub fn play(seed: u64, tally: &mut Tally) {
         standing_grant: None,
         trouble: 0,
         churn: 0,
-        rewrites: 0,
         outage: (0, 0),
         rng,
         tally,

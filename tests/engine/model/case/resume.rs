@@ -43,7 +43,10 @@ impl Case<'_> {
             self.pipeline = load(&self.sketch);
         }
         if let Resumption::From(step) = &mut how {
-            *step = self.rng.choice(self.sketch.addresses()).unwrap().0;
+            let mut addresses = self.sketch.addresses();
+            self.rng.shuffle(&mut addresses);
+            let known = addresses.iter().take(8).find(|(at, _)| self.oracle.knows(at));
+            *step = known.unwrap_or(&addresses[0]).0.clone();
             // The oracle forgets the inside of a finished group that gains a loop, and may lose it again.
             if self.copies.whole.nodes.contains_key(step.as_str()) && !self.oracle.knows(step) {
                 how = Resumption::Retry;

@@ -82,7 +82,7 @@ impl Case<'_> {
         if !self.running.is_empty() || works.contains(&Work::Agent) {
             return;
         }
-        if self.rng.u32(..800) < self.churn && !works.contains(&Work::ExecGate) {
+        if self.rng.u32(..800) < self.churn {
             let mut checkout = self.oracle.project.checkout.clone();
             checkout.branch = if checkout.branch == "main" { "other" } else { "main" };
             self.story_of(&checkout);
@@ -186,13 +186,8 @@ impl Case<'_> {
         for number in numbers.iter().copied() {
             match self.oracle.open[&number].work {
                 Work::Agent => self.agent_writes(number),
-                Work::Run => self.writes(Some(number)),
+                Work::Run | Work::Recheck => self.writes(Some(number)),
                 Work::Verify if self.rng.u32(..4) == 0 => self.writes(Some(number)),
-                // Checks that rewrite the code each time are not promised to see each other's.
-                Work::Recheck if self.rewrites < 2 && self.rng.u32(..3) == 0 => {
-                    self.rewrites += 1;
-                    self.writes(Some(number));
-                }
                 _ => {}
             }
         }
@@ -246,7 +241,7 @@ impl Case<'_> {
     fn end_agent(&mut self, number: u32) -> Finish {
         // An agent's troubles tend to last.
         if self.outage.1 == 0 && self.goes_wrong() {
-            self.outage = (self.rng.u32(1..8), self.rng.choice([1, 1, 1, 3, 8]).unwrap());
+            self.outage = (self.rng.u32(1..9), self.rng.choice([1, 1, 1, 3, 8]).unwrap());
         }
         let kind = if self.outage.1 > 0 { self.outage.0 } else { 0 };
         self.outage.1 = self.outage.1.saturating_sub(1);
@@ -259,6 +254,7 @@ impl Case<'_> {
             4 => Said::Verdict(Answer::Blocked("it cannot be done".into())),
             5 => Said::Verdict(Answer::Skip { reason: "no need".into(), by_user: false }),
             6 => Said::Verdict(done("prose")),
+            7 => Said::Interrupted,
             _ => Said::Verdict(Answer::Fail("it broke".into())),
         };
         let is_silent = self.goes_wrong() && self.rng.u32(..4) == 0;

@@ -125,6 +125,7 @@ impl Oracle {
                 None
             }
             Said::CouldNotWork(_) => None,
+            Said::Interrupted => return self.exited(number, &Exit::Interrupted),
         };
         match answer {
             Some(answer) => self.answered(sketch, number, &answer, &[]),
@@ -168,7 +169,6 @@ impl Oracle {
             is_loop(old, from) != is_loop(new, to) || (!is_leaf(old, from) && is_leaf(new, to))
         });
         self.call.reshaped = reshaped.map(|(_, to)| to.clone()).collect();
-        self.ledger.0.values_mut().for_each(|entry| entry.is_approved = false);
         self.witness.forgive();
         self.is_edited = true;
     }
@@ -182,7 +182,6 @@ impl Oracle {
             }
             entry.is_unchecked = false;
             entry.is_old = entry.end.is_some();
-            entry.is_approved &= self.is_cancelled;
             entry.is_cut_off &= *how == Resumption::Skip;
         }
     }
@@ -203,6 +202,7 @@ impl Oracle {
         (self.open, self.is_halted, self.is_waived, self.ending) = Default::default();
         for entry in self.ledger.0.values_mut() {
             (entry.misreports, entry.breakdowns, entry.rate_limits) = (0, 0, 0);
+            entry.is_approved = false;
         }
     }
 }

@@ -80,6 +80,10 @@ impl Witness {
         last.and_then(|write| number(write.change.before.as_ref()))
     }
 
+    pub fn rewrites(&self) -> usize {
+        self.writes.iter().filter(|write| matches!(write.by, Some((_, Work::Recheck)))).count()
+    }
+
     pub fn is_untouched(&self) -> bool {
         self.writes.is_empty()
     }
@@ -142,13 +146,11 @@ impl Oracle {
         }
     }
 
-    /// At a gate for `--exec`, the agent has its turn too, unless all that is left is an undo.
     fn doers(&self) -> Vec<String> {
-        let doers = self.open.values().filter(|ticket| match ticket.work {
-            Work::Agent | Work::Run | Work::Undo => true,
-            Work::ExecGate => self.ledger.0.get(ticket.at.as_str()).is_some_and(|e| !e.has_fault),
-            _ => false,
-        });
+        let doers = self
+            .open
+            .values()
+            .filter(|ticket| matches!(ticket.work, Work::Agent | Work::Run | Work::Undo));
         doers.map(|ticket| ticket.at.to_string()).collect()
     }
 

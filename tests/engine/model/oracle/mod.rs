@@ -117,7 +117,12 @@ impl Oracle {
             HaltCause::Failure => entry.is_failure() && !continues(&levels) && !self.is_cancelled,
             // The waits of a conversation, doubled from one second, pass a minute at the seventh.
             HaltCause::Agent => self.is_halted || self.is_over_budget() || entry.rate_limits >= 7,
-            HaltCause::Recheck => self.is_halted || step.input.is_some() || step.env.is_some(),
+            HaltCause::Recheck => {
+                self.is_halted
+                    || self.witness.rewrites() > 2
+                    || step.input.is_some()
+                    || step.env.is_some()
+            }
             HaltCause::Pause | HaltCause::Interruption => self.is_halted,
         };
         assert!(has_cause, "{at} is no reason to halt");
