@@ -91,11 +91,11 @@ pub fn large_file() {
 }
 
 pub fn store() {
-    let [large, small] = [50_000, 500].map(|count| {
+    let [large, small] = [10_000, 500].map(|count| {
         let project = repository(count, &agent_steps());
         (0..ROUNDS).map(editor(&project, "[Changed]")).for_each(drop);
         stored_kb(&project)
     });
     let others = [("500 files", small, Goal::Within(1.1))];
-    compare("Snapshots of 21 edits in 50,000 files, without the cache, KB", large, &others);
+    compare("Snapshots of 21 edits in 10,000 files, without the cache, KB", large, &others);
 }

@@ -20,7 +20,7 @@ use super::repository::{Repository, parse_tree};
 use super::version::{Version, digest, is_id};
 use super::walk::Rules;
 use crate::error::{Error, IoContext, Result};
-use crate::sys::files::{create_private_folder, sync, sync_folder};
+use crate::sys::files::{create_private_folder, remove, sync, sync_folder};
 
 /// How many records a snapshot may be spread over.
 const LONGEST_CHAIN: usize = 32;
@@ -89,6 +89,11 @@ impl Archive {
 
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
         fs::read(self.folder.join(name)).ok()
+    }
+
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let path = self.folder.join(name);
+        remove(&path).doing("remove", &path)
     }
 
     /// A durable file survives a power cut. The others are checked when they are read.

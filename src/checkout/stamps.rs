@@ -80,6 +80,11 @@ impl Stamps {
 
     pub fn replace(self, stamps: &[Stamp], archive: &Archive) -> Result<()> {
         let bytes: Vec<_> = stamps.iter().flat_map(|stamp| stamp.0.to_le_bytes()).collect();
-        if bytes == self.saved { Ok(()) } else { archive.write(FILE, &bytes, false) }
+        if bytes == self.saved {
+            return Ok(());
+        }
+        // A rename over the old file would have ext4 write the new one to disk at once.
+        archive.remove(FILE)?;
+        archive.write(FILE, &bytes, false)
     }
 }

@@ -130,11 +130,17 @@ impl Taker<'_> {
             }
         }
 
-        borrowed::keep_replaced(repository, &head, listing, archive)?;
         let changes =
             listing.edits().filter_map(|edit| listing.change(&edit, root, is_moved)).collect();
-        let id = archive.save(&stored, &rules)?;
-        self.save_stamps(stamps, fresh, index_stat, &id)?;
+        // One waits for git, and the other for the disk.
+        let ((), id) = both(
+            || borrowed::keep_replaced(repository, &head, &stored.listing, archive),
+            || {
+                let id = archive.save(&stored, &rules)?;
+                self.save_stamps(stamps, fresh, index_stat, &id)?;
+                Ok(id)
+            },
+        )?;
         Ok((self.snapshot(head, Some(id))?, changes))
     }
 
