@@ -22,7 +22,7 @@ fn an_approval_shows_the_code_and_is_asked_again_if_that_changes() {
         has(&shown, "Changed in this run: a, made\n  This is the code that edit checked");
         project.shell(edit);
         let shown = talk.say("--exec go @");
-        has(&shown, &format!("Since this was last asked: {difference}"));
+        has(&shown, &format!("Since this was last asked — {difference}"));
         assert_eq!(shown.contains("changed since edit checked it"), edit.starts_with("echo"));
         assert_eq!(project.read("../log"), "");
         project.shell("touch stray");
@@ -37,7 +37,7 @@ fn a_review_is_asked_again_if_the_code_changes() {
     let mut talk = Talk::start(&project);
     has(&talk.work("echo new > a"), "Changed: a");
     project.shell("echo other > a");
-    has(&talk.say("--exec go @"), "Since this was last asked: the code: a");
+    has(&talk.say("--exec go @"), "Since this was last asked — the code: a");
     talk.say("--exec go @");
     talk.is("completed");
 }
