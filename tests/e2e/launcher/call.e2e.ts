@@ -88,12 +88,13 @@ test("a pipeline-helper on PATH is not used", async (t) => {
   assert.equal(await machine.output(), original);
 });
 
-test("a hook with no binary takes its input, builds nothing and says nothing", async (t) => {
+test("a hook or a status bar with no binary takes its input, builds nothing and says nothing", async (t) => {
   const machine = new Machine(t);
   const hook = { args: ["hook", "pre-tool"], input: "x".repeat(1_000_000) };
   const silence = { status: 0, stdout: "", stderr: "" };
   const settings: Record<string, string>[] = [{}, { HOME: "" }, { PIPELINE_HELPER: "missing" }];
   for (const env of settings) assert.deepEqual(await machine.run({ ...hook, env }), silence);
+  assert.deepEqual(await machine.run({ args: ["status", "--line"] }), silence);
   assert.ok(!fs.existsSync(machine.cache));
 
   await machine.output();
