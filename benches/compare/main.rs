@@ -3,6 +3,7 @@
 mod bytes;
 mod checkout;
 mod growth;
+mod hooks;
 mod measure;
 mod peers;
 mod pipelines;
@@ -48,6 +49,7 @@ const TABLES: [Table; 7] = [
             ("resume", growth::resume),
             ("agents", growth::agents),
             ("launcher", setup::launcher_cost),
+            ("hooks", hooks::cost),
             ("build", setup::first_build),
         ],
     },
