@@ -112,3 +112,12 @@ fn a_groups_limits_hold_for_its_cleanup_after_an_abort() {
     run.abort().pause("g/tidy").retry_edited(&file(", changes: none"));
     assert_has(&run.edits("src/a").done("g/tidy").error("g/tidy"), "src/a");
 }
+
+#[test]
+fn an_edit_that_moves_the_open_step_does_not_hide_changes_from_outside() {
+    let (check, gate) = ("{name: test, run: x}", "{name: push, run: x, confirm: true}");
+    let mut run = Run::start(&format!("steps: [{check}, {gate}]"));
+    run.done("test").edits("src/a");
+    run.retry_edited(&format!("steps: [{check}, {{name: g, steps: [{gate}]}}]"));
+    assert!(run.state.nodes["test"].is_stale);
+}

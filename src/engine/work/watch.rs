@@ -94,7 +94,11 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
     }
     let (mut workers, mut is_plain_stretch) = (Vec::new(), !engine.state.tickets.is_empty());
     for (number, ticket) in &engine.state.tickets {
-        let Some(place) = engine.locate(&ticket.at) else { continue };
+        // An edit may have moved or removed its step.
+        let Some(place) = engine.locate(&ticket.at) else {
+            is_plain_stretch = false;
+            continue;
+        };
         let is_plain = ticket.work.is_command() && !command::is_watched(&place, ticket.work);
         is_plain_stretch &= is_plain && !dead.contains(number);
         match ticket.work {
