@@ -69,7 +69,11 @@ impl Copies {
         let is_resume = effects.events.iter().any(|event| matches!(event, Event::Resumed(_)));
         if !self.has_changes && (!is_resume || (live.cancelled && !self.live.cancelled)) {
             let of_whole = call(&mut self.whole.clone()).unwrap().1;
-            assert_eq!(effects.events, of_whole.events, "kept items change the future");
+            // It remembers the snapshot of a step that was left unfinished in a finished item.
+            let [ours, theirs] = [&effects.events, &of_whole.events].map(|events| {
+                Vec::from_iter(events.iter().filter(|event| !matches!(event, Event::Prepared(_))))
+            });
+            assert_eq!(ours, theirs, "kept items change the future");
         }
 
         for event in through_json(&effects.events) {

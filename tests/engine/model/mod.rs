@@ -20,7 +20,7 @@ fn setting(name: &str) -> Option<u64> {
 #[test]
 fn random_runs_keep_the_rules() {
     let first = setting("MODEL_SEED").unwrap_or(0);
-    let cases = setting("MODEL_CASES").unwrap_or(200);
+    let cases = setting("MODEL_CASES").unwrap_or(300);
     let mut tally = BTreeMap::new();
     let mut broken = Vec::new();
     for seed in first..first + cases {

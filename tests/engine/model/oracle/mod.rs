@@ -161,9 +161,6 @@ impl Oracle {
                 self.check_reuse(sketch.levels(at.as_str()).last().unwrap());
                 self.ledger.entry(at.as_str()).is_worked = true;
             }
-            Event::Approved { at, is_review: false, .. } => {
-                self.check_rechecks(sketch, at.as_str())
-            }
             Event::Retried(at) => self.retried(sketch.levels(at.as_str()).last().unwrap()),
             Event::Finished { at, outcome, .. } => {
                 self.finished(sketch, &sketch.levels(at.as_str()), *outcome)
@@ -341,6 +338,9 @@ impl Oracle {
         }
         if ticket.work == Work::ExecGate {
             return assert!(self.open.values().all(|other| other.work != Work::ExecGate));
+        }
+        if ticket.work == Work::Gate && ticket.asks && step.confirm == Some(true) {
+            self.check_rechecks(sketch, at);
         }
         let is_agents = matches!(ticket.work, Work::Agent | Work::Items) || ticket.judges;
         let has_own_agent =
@@ -563,7 +563,10 @@ impl Oracle {
             let levels = sketch.levels(at);
             let is_turned_down = |at: &String| matches!(self.ledger.end(at), Some(End::Skipped(_)));
             let mut around = levels.iter().flat_map(|level| [&level.at, &level.whole]);
-            if entry.is_worked && !around.any(is_turned_down) {
+            // A retry may forget a cleanup that failed, and then stop before it gets there.
+            let is_passed_over =
+                entry.is_old && levels.iter().any(|level| self.ledger.is_after_a_stop(level));
+            if entry.is_worked && !is_passed_over && !around.any(is_turned_down) {
                 for level in levels.iter().filter(|level| level.is_top_of_file) {
                     let cleanup = addresses(&level.parent, &level.file.finally);
                     assert!(self.ledger.are_over(&cleanup), "nothing has cleaned up after {at}");
