@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use crate::limits;
-use crate::text::{brief, listed, one_line};
+use crate::text::{brief, listed, one_line, shell_word};
 
 const ACCEPT: &str = "--accept-changes (in a conversation, after --exec)";
 
@@ -143,6 +143,11 @@ pub enum Error {
         now: String,
     },
     ProtectedChanged {
+        step: String,
+        paths: Vec<String>,
+    },
+    DoubtfulBreach {
+        run: String,
         step: String,
         paths: Vec<String>,
     },
@@ -385,6 +390,11 @@ impl fmt::Display for Error {
             Self::ProtectedChanged { step, paths } => format!(
                 "Files that {step} protects have changed while the run waited: {}. Put them back; or, if the user wants them so, repeat this call with {ACCEPT}.",
                 listed(paths, 600)
+            ),
+            Self::DoubtfulBreach { run, step, paths } => format!(
+                "Files that {step} may not change have changed while it was open: {}. If the user changed them, repeat this call with {ACCEPT}. If not, put them back, as with `undo {run} {} --only PATH`.",
+                listed(paths, 600),
+                shell_word(step)
             ),
             Self::LimitedChanged { step, paths, has_exec } => format!(
                 "Files that {step} may not change have changed while the run waited: {}. If the user changed them, repeat this call with {}.",

@@ -192,6 +192,9 @@ pub struct RunAlone {
     /// Go on with the unfinished run, retrying what failed
     #[arg(long, conflicts_with = "new")]
     pub resume: bool,
+    /// Do this step and all that follow again
+    #[arg(long, value_name = "STEP", requires = "resume")]
+    pub from: Option<String>,
     /// Start even if the pipeline has an unfinished run
     #[arg(long)]
     pub new: bool,

@@ -1,6 +1,7 @@
 //! `diff` and `undo`: what a run or one of its steps has changed, and putting that back.
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -63,6 +64,16 @@ fn changes_of(run: &Run, at: &Address) -> Changes {
     run.state().memory(at).map(|memory| memory.all_changes()).unwrap_or_default()
 }
 
+/// A path is from the project root, as the screens print it, unless it starts with `./` or `/`.
+fn from_root(run: &Run, path: &str) -> String {
+    let is_from_here = Path::new(path).starts_with(".") || Path::new(path).is_absolute();
+    let Some(whole) = is_from_here.then(|| std::path::absolute(path).ok()).flatten() else {
+        return path.into();
+    };
+    let inside = whole.strip_prefix(run.root()).map(|rest| Path::new(".").join(rest));
+    inside.unwrap_or(whole.clone()).to_string_lossy().into()
+}
+
 impl Call {
     pub fn diff(&self, selection: &Selection) -> CallResult {
         let (run, at) = select(selection)?;
@@ -102,8 +113,9 @@ impl Call {
 
     pub fn undo(&self, args: &Undo) -> CallResult {
         let (run, at) = select(&args.of)?;
+        let paths = Vec::from_iter(args.only.iter().map(|path| from_root(&run, path)));
         let (changes, only) =
-            (changes_of(&run, &at), Patterns::new(args.only.iter().cloned().map(Pattern::Path)));
+            (changes_of(&run, &at), Patterns::new(paths.iter().cloned().map(Pattern::Path)));
         let chosen =
             changes.iter().filter(|change| args.only.is_empty() || only.matches(&change.path));
         let (shared, own): (Vec<FileChange>, Vec<_>) =
@@ -147,7 +159,7 @@ impl Call {
         if args.yes || undone.restored.is_empty() {
             return Ok(screen.into());
         }
-        let call = progress::undo_call(&helper(), run.id(), &at, &args.only);
+        let call = progress::undo_call(&helper(), run.id(), &at, &paths);
         Ok(screen.with_agents_part(&format!("NEXT: ask the user. On Yes:\nANSWER {call}")).into())
     }
 }

@@ -74,12 +74,20 @@ pub fn prepare(target: Target, params: &[String]) -> CallResult<(Run, BoundPipel
     edit_for(&run, params).map(|edit| (run, edit, whole))
 }
 
-/// An unfinished run; else the latest, if it has failed items to do again.
-pub fn find_for_retry(name: Option<&str>, caller: &Owner) -> Result<Target> {
+pub fn find_for(how: &Resumption, name: Option<&str>, caller: &Owner) -> Result<Target> {
     match find_unfinished(name, caller)? {
         Lookup::One(target, _) => Ok(target),
         Lookup::Several(records) => Err(several(&records)),
-        Lookup::None => with_failed_items(name).ok_or(Error::NothingHalted),
+        Lookup::None => finished_run_for(how, name),
+    }
+}
+
+/// The latest run, for `--from` or if it has failed items to do again.
+fn finished_run_for(how: &Resumption, name: Option<&str>) -> Result<Target> {
+    match how {
+        Resumption::From(_) => latest(name).map(|(runs, id)| Target::Stored(runs, id)),
+        Resumption::Retry => with_failed_items(name).ok_or(Error::NothingHalted),
+        Resumption::Skip => Err(Error::NothingHalted),
     }
 }
 
@@ -99,20 +107,16 @@ fn preview(run: &Run) -> Preview {
             engine.resume(&Resumption::Retry, Owner::default())
         })
     };
-    let (mut refusals, mut consent) = (Vec::new(), Consent::default());
-    for wider in [SEEN, Consent { accepts_changes: true, ..SEEN }] {
+    let skip =
+        run.rehearse(|engine| engine.admit_resumption(&Resumption::Skip, Consent::default()));
+    let mut preview = Preview { skip_needs_exec: skip.is_err(), ..Preview::default() };
+    for consent in [Consent::default(), SEEN, Consent { accepts_changes: true, ..SEEN }] {
         match retry(consent) {
-            Ok(rehearsal) => {
-                return Preview { rehearsal: Some(rehearsal), consent, refusal: refusals.pop() };
-            }
-            Err(refusal) => refusals.push(refusal),
+            Ok(rehearsal) => return Preview { rehearsal: Some(rehearsal), consent, ..preview },
+            Err(refusal) => preview.refusal = Some(refusal),
         }
-        consent = wider;
     }
-    match retry(consent) {
-        Ok(rehearsal) => Preview { rehearsal: Some(rehearsal), consent, refusal: refusals.pop() },
-        Err(_) => Preview::default(),
-    }
+    Preview { refusal: None, ..preview }
 }
 
 pub struct TakeUp<'a> {
@@ -165,19 +169,14 @@ impl Call {
         let has_flag = how.is_some() || args.abort;
         let (target, records) = match find_unfinished(name, &caller)? {
             Lookup::One(target, records) => (target, records),
-            Lookup::None if args.from.is_some() => {
-                (latest(name).map(|(runs, id)| Target::Stored(runs, id))?, Vec::new())
-            }
-            Lookup::None if how == Some(Resumption::Retry) => {
-                (with_failed_items(name).ok_or(Error::NothingHalted)?, Vec::new())
-            }
-            Lookup::None if has_flag => return Err(Error::NothingHalted.into()),
-            Lookup::None => {
-                return Ok(self
-                    .format
-                    .message(&Error::NothingHalted.to_string(), runs::json(&[]))
-                    .into());
-            }
+            Lookup::None => match &how {
+                Some(how) => (finished_run_for(how, name)?, Vec::new()),
+                None if args.abort => return Err(Error::NothingHalted.into()),
+                None => {
+                    let nothing = Error::NothingHalted.to_string();
+                    return Ok(self.format.message(&nothing, runs::json(&[])).into());
+                }
+            },
             Lookup::Several(records) if has_flag => return Err(several(&records).into()),
             Lookup::Several(records) => return Ok(self.choose(&records).into()),
         };

@@ -8,7 +8,7 @@ use super::Call;
 use super::args::RunAlone;
 use super::lookup::split_name;
 use super::response::{CallResult, Response, Status};
-use super::resume::{TakeUp, find_for_retry, prepare};
+use super::resume::{TakeUp, find_for, prepare};
 use crate::definition::Mode;
 use crate::drive::terminal::helper;
 use crate::drive::{Console, Crew, Driver, Prepared, work_alone};
@@ -174,17 +174,18 @@ impl Call {
 
 fn resume(args: &RunAlone, crew: Crew, console: &mut Console) -> CallResult<Driver> {
     let (name, params) = split_name(&args.words);
-    let (mut run, edit, _) = prepare(find_for_retry(name, &owner())?, params)?;
+    let how = args.from.clone().map_or(Resumption::Retry, Resumption::From);
+    let (mut run, edit, whole) = prepare(find_for(&how, name, &owner())?, params)?;
     run.claims_every_ticket = true;
     let mut driver = Driver::new(run, Grant::Alone, crew);
     let take_up = TakeUp {
-        how: Resumption::Retry,
+        how,
         owner: owner(),
         consent: Consent { exec: true, accepts_changes: args.accept_changes, ..Consent::default() },
         waives: args.auto,
         note: args.note.as_deref(),
         settings: &args.settings,
     };
-    console.say(&take_up.carry_out(&mut driver, &edit, None)?.join("\n"));
+    console.say(&take_up.carry_out(&mut driver, &edit, whole.as_ref().map(Run::state))?.join("\n"));
     Ok(driver)
 }

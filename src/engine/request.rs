@@ -16,8 +16,8 @@ pub struct Effects {
     pub events: Vec<Event>,
     pub jobs: Vec<Job>,
     pub notices: Vec<Notice>,
-    /// Results that a later run may take up, each after its key.
-    pub reusable: Vec<(String, Reusable)>,
+    /// Results that a later run may take up, each after its key. None withdraws an earlier one.
+    pub reusable: Vec<(String, Option<Reusable>)>,
 }
 
 /// The jobs that this call may start.

@@ -52,11 +52,21 @@ fn row_line(view: View, row: &Row, is_told: bool) -> String {
 
 /// The edits that failed or unfinished steps have left in the files.
 pub fn leftovers(view: View) -> Vec<String> {
-    let lines = view.leftovers().into_iter().map(|(at, paths)| {
-        let call = format!("undo {} {}", view.state.start.run, shell_word(at.as_str()));
-        format!("Left behind by {at}: {} (`{call}` puts them back)", listed(paths, 300))
+    let run = &view.state.start.run;
+    let lines = view.leftovers().into_iter().map(|(at, changes)| {
+        let is_sure = changes.iter().all(|change| changes.is_surely_own(&change.path));
+        let doubt = if is_sure { "" } else { "not undone, as some may be your own; " };
+        let (paths, step) = (listed(changes.paths(), 300), shell_word(at.as_str()));
+        format!(
+            "Left behind by {at}: {paths} ({doubt}`undo {run} {step}` shows what can be put back)"
+        )
     });
-    lines.collect()
+    let way_out = view.step_in_breach().map(|at| {
+        format!(
+            "{at} is past its limits. To keep the files as they are and try again: `--exec resume {run} --accept-changes`"
+        )
+    });
+    way_out.into_iter().chain(lines).collect()
 }
 
 /// What the rows cannot say.
@@ -64,12 +74,13 @@ fn remarks(view: View, is_told: bool) -> Vec<String> {
     let (state, mut lines) = (view.state, Vec::new());
     for halt in &state.halts {
         let Some(node) = state.nodes.get(&halt.at) else { continue };
-        if node.is_blocked() {
+        let mut failures = [(&halt.at, node)].into_iter().chain(state.failures_inside(&halt.at));
+        if let Some((at, node)) = failures.find(|(_, node)| node.is_blocked()) {
             let why = node.summary.trim_start_matches("blocked: ");
             let why = if is_told { one_line(why, REMINDER_BYTES) } else { why.into() };
-            lines.push(format!("Needed from you: {} cannot go on as it is ({why}).", halt.at));
-            let has_agent = view.step(&halt.at).is_some_and(|step| step.body.is_agent_work());
-            let way = if has_agent { "--retry --note '…'" } else { "--from STEP --note '…'" };
+            lines.push(format!("Needed from you: {at} cannot go on as it is ({why})."));
+            let has_agent = view.step(at).is_some_and(|step| step.body.is_agent_work());
+            let way = if has_agent { "--retry --note '…'" } else { "--from STEP" };
             lines.push(format!(
                 "Mend that and resume, or say what to do instead with `resume {way}`."
             ));
@@ -82,7 +93,7 @@ fn remarks(view: View, is_told: bool) -> Vec<String> {
     lines.extend(leftovers(view));
     let stale = listed(view.stale_steps().into_iter().map(Address::as_str), 400);
     if !stale.is_empty() {
-        lines.push(format!("Stale, since the code has changed after them: {stale} (`resume {} --from STEP` does them again)", state.start.run));
+        lines.push(format!("Stale, since the code or an earlier step has changed after them: {stale} (`resume {} --from STEP` does them again)", state.start.run));
     }
     lines
 }

@@ -68,8 +68,8 @@ pub fn notice(notice: &Notice, run: &str) -> String {
         }
         Notice::Undone { at, restored, left } => {
             let way = if restored.is_empty() { "undo" } else { "diff" };
-            let line =
-                format!("[Undone] {at} — {} (see `{way} {run} {at}`)", files_or_none(restored));
+            let (files, step) = (files_or_none(restored), shell_word(at.as_str()));
+            let line = format!("[Undone] {at} — {files} (see `{way} {run} {step}`)");
             Vec::from_iter([line].into_iter().chain(left_alone(left))).join("\n")
         }
         Notice::ProtectsNothing { at } => {

@@ -4,7 +4,7 @@ use super::action::data;
 use super::layout::{cell, command};
 use crate::engine::{Action, ActionKind, Code, Listed, ListedItems};
 use crate::secrets::Secrets;
-use crate::text::{count, listed, prefixed, printable, quoted};
+use crate::text::{count, listed, prefixed, printable, quoted, shell_word};
 
 const PROCEED: &str = "Proceed? [Yes/Skip/Abort]";
 
@@ -111,7 +111,8 @@ pub fn subject(action: &Action) -> Vec<String> {
             );
             if !action.changed.is_empty() {
                 let run = action.ticket.split('.').next().unwrap_or_default();
-                let (files, at) = (listed(&action.changed, 3000), &action.heading.at);
+                let (files, at) =
+                    (listed(&action.changed, 3000), shell_word(action.heading.at.as_str()));
                 lines.push(format!("  Changed: {files} (`diff {run} {at}` shows how)"));
             }
         }

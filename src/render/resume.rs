@@ -3,7 +3,7 @@
 use super::ending::leftovers;
 use super::layout::{cell, tree};
 use super::{action, progress};
-use crate::definition::{Change, Outline, Pipeline};
+use crate::definition::{Change, Outline, Pipeline, Step};
 use crate::engine::{Consent, HaltCause, Notice, Rehearsal, Standing, View};
 use crate::error::Error;
 use crate::text::listed;
@@ -25,6 +25,7 @@ pub struct Preview {
     /// What it needs of the user, and why it is refused with less.
     pub consent: Consent,
     pub refusal: Option<Error>,
+    pub skip_needs_exec: bool,
 }
 
 pub fn changes(view: View, new: &Pipeline) -> Vec<String> {
@@ -101,7 +102,7 @@ pub fn offer(view: View, file: &FileNow, preview: &Preview) -> String {
         FileNow::Same => {}
         FileNow::Edited(new) => lines.extend(changes(view, new)),
         FileNow::Unusable(why) => {
-            lines.push(format!("\n{why}\nMend the file and resume again, or abort."))
+            lines.push(format!("\n{why}\nMend that and resume again, or abort."))
         }
     }
     lines.push("\nOptions:".into());
@@ -127,10 +128,15 @@ pub fn answers(view: View, file: &FileNow, preview: &Preview, helper: &str) -> S
     let run = &view.state.start.run;
     let rehearsal = preview.rehearsal.as_ref().filter(|_| matches!(file, FileNow::Same));
     let commands = rehearsal.and_then(|rehearsal| action::release(&rehearsal.release(view), &[]));
-    let exec = if commands.is_some() || preview.consent.exec { "--exec " } else { "" };
-    let others = format!("resume {run} --skip | resume {run} --abort");
+    let edits_limits =
+        matches!(file, FileNow::Edited(_)) && view.pipeline.top_steps().any(Step::holds_limits);
+    let prefix =
+        |is_needed| if is_needed || edits_limits || preview.consent.exec { "--exec " } else { "" };
+    let exec = prefix(commands.is_some());
+    let others =
+        format!("{}resume {run} --skip | resume {run} --abort", prefix(preview.skip_needs_exec));
     let answers = match file {
-        FileNow::Unusable(_) => format!("ANSWER {helper} resume {run} --abort"),
+        FileNow::Unusable(_) => format!("ANSWER {helper} resume {run}\n  or: resume {run} --abort"),
         _ if preview.consent.accepts_changes => format!(
             "ANSWER {helper} {exec}resume {run} --retry\n  or, only if the user accepts what the warning names: --exec resume {run} --retry --accept-changes | {others}"
         ),

@@ -11,9 +11,9 @@ use crate::sys::files::{names_in, replace};
 
 const REUSABLE: &str = "reusable";
 
-pub(super) fn offer(folder: &Folder, key: &str, result: &Reusable) -> io::Result<()> {
+pub(super) fn offer(folder: &Folder, key: &str, result: Option<&Reusable>) -> io::Result<()> {
     fs::create_dir_all(folder.path.join(REUSABLE))?;
-    replace(&folder.path.join(REUSABLE).join(key), &serde_json::to_vec(result)?)
+    replace(&folder.path.join(REUSABLE).join(key), &serde_json::to_vec(&result)?)
 }
 
 /// The latest of another run's, so that what `--fresh` found takes the place of what was before.
@@ -25,8 +25,8 @@ pub(super) fn recall(own: &Folder, key: &str) -> Option<Reusable> {
         (!runs_folder::is_tracked(&own.project, &id)).then_some((made, folder))
     });
     let (_, theirs) = offers.max_by_key(|(made, _)| *made)?;
-    let mut result: Reusable =
-        serde_json::from_slice(&fs::read(theirs.path.join(REUSABLE).join(key)).ok()?).ok()?;
+    let bytes = fs::read(theirs.path.join(REUSABLE).join(key)).ok()?;
+    let mut result = serde_json::from_slice::<Option<Reusable>>(&bytes).ok()??;
     if let Some(output) = &mut result.output {
         copy(&mut output.blob, &theirs, own)?;
         if let Some(items) = &mut output.items {

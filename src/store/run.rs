@@ -370,7 +370,7 @@ impl Run {
         self.claims.extend(claims);
         self.claims.retain(|number, _| self.replay.state.tickets.contains_key(number));
         for (key, result) in &effects.reusable {
-            reusable::offer(&self.folder, key, result).or_log("keep a result for reuse");
+            reusable::offer(&self.folder, key, result.as_ref()).or_log("keep a result for reuse");
         }
         self.tidy(ppid);
         Ok(effects)

@@ -23,7 +23,7 @@ pub struct Memory {
     files: RefCell<Vec<Rc<[u8]>>>,
     ids: RefCell<HashMap<Rc<[u8]>, usize>>,
     pub is_wiped: Cell<bool>,
-    pub reusable: HashMap<String, Reusable>,
+    pub reusable: HashMap<String, Option<Reusable>>,
 }
 
 impl Store for Memory {
@@ -36,7 +36,7 @@ impl Store for Memory {
     }
 
     fn recall(&self, key: &str) -> Option<Reusable> {
-        self.reusable.get(key).cloned()
+        self.reusable.get(key).cloned().flatten()
     }
 
     fn read(&self, file: u64, _size: u64, from: u64) -> io::Result<Box<dyn Read>> {

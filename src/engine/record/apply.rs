@@ -36,11 +36,15 @@ impl State {
             }),
             Event::Stalled { at, .. } => self.change(&at, |node| node.starts.breakdowns += 1),
             Event::Checked { at, code, is_waived } => {
-                self.change(&at, |node| (node.checked, node.is_stale) = (Some(code), is_waived));
+                self.change(&at, |node| {
+                    (node.checked, node.is_stale) = (Some(code), false);
+                    node.has_waived_recheck = is_waived;
+                });
                 if !is_waived {
-                    self.watched.last_check = Some((at, code));
+                    self.watched.note_check(at, code);
                 }
             }
+            Event::Outdated(at) => self.change(&at, StepState::outdate),
             Event::Rechecked => self.watched.is_recheck_due = false,
             Event::Undone(at) => self.change(&at, |node| node.is_undone = true),
             Event::Seen { snapshot, is_astray } => self.watched.see(snapshot, is_astray),
@@ -49,11 +53,11 @@ impl State {
             Event::Changed { by, changes } => self.watched.note(&by, &changes),
             Event::Admitted => {
                 if self.watched.admit() {
-                    self.nodes.values_mut().for_each(|node| node.is_stale |= node.is_completed());
+                    self.nodes.values_mut().for_each(StepState::outdate);
                 }
             }
             Event::Refreshed(at) => self.change(&at, |node| {
-                (node.retries, node.feedback) = (0, None);
+                (node.retries, node.feedback, node.checked) = (0, None, None);
                 if node.outcome.is_none() && node.stage == Stage::Verified {
                     node.stage = Stage::Produced;
                 }
@@ -87,7 +91,9 @@ impl State {
             | Event::Accepted
             | Event::Doubted(_)
             | Event::Noted { .. } => {}
-            Event::Verified(at) => self.change(&at, |node| node.stage = Stage::Verified),
+            Event::Verified(at) => {
+                self.change(&at, |node| (node.stage, node.is_stale) = (Stage::Verified, false));
+            }
             Event::Faulted { at, origin, error, detail } => self.change(&at, |node| {
                 (node.stage, node.summary, node.detail) = (Stage::Faulted(origin), error, detail);
                 node.pass_gate();

@@ -97,6 +97,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "is_default")]
         is_waived: bool,
     },
+    /// A failure before this finished step is done again.
+    Outdated(Address),
     /// Every recheck holds for the code as it is.
     Rechecked,
     /// These changes are about to be put back.

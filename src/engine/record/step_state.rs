@@ -47,7 +47,10 @@ pub struct StepState {
     /// The version of the code that its check last passed on.
     #[serde(skip_serializing_if = "is_default")]
     pub checked: Option<u32>,
-    /// The code has changed from outside since it finished.
+    /// Its recheck failed, and the user chose Skip.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_waived_recheck: bool,
+    /// Since it finished, the code has changed from outside or an earlier step was done again.
     #[serde(skip_serializing_if = "is_default")]
     pub is_stale: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -115,6 +118,15 @@ impl StepState {
     /// Whether it is a group that failed only because a step inside it did.
     pub(crate) fn is_child_failure(&self) -> bool {
         self.is_failure() && self.stage == Stage::Faulted(Origin::Child)
+    }
+
+    /// A result that still waits for its review is verified again.
+    pub(crate) fn outdate(&mut self) {
+        let is_under_review = self.outcome.is_none() && self.stage == Stage::Verified;
+        if is_under_review {
+            self.stage = Stage::Produced;
+        }
+        self.is_stale |= is_under_review || self.is_completed();
     }
 
     pub fn is_blocked(&self) -> bool {

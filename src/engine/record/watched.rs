@@ -25,8 +25,8 @@ pub struct Watched {
     pub outside: Changes,
     /// The code has changed from outside, so rechecks come before the next command.
     pub is_recheck_due: bool,
-    /// The step whose check passed last, and the version of the code that it saw.
-    pub last_check: Option<(Address, u32)>,
+    /// The step whose check passed last, and the checkout that it saw, unless that changed as it ran.
+    pub last_check: Option<(Address, Option<Snapshot>)>,
 }
 
 impl Watched {
@@ -55,8 +55,13 @@ impl Watched {
         (self.latest, self.is_given_up) = (Some(snapshot), false);
     }
 
+    pub(crate) fn note_check(&mut self, at: Address, code: u32) {
+        self.last_check = Some((at, self.latest.clone().filter(|_| code == self.code)));
+    }
+
     pub(crate) fn lose(&mut self) {
         self.first.iter_mut().chain(&mut self.latest).for_each(|snapshot| snapshot.files = None);
+        self.last_check.iter_mut().for_each(|(_, seen)| *seen = None);
         self.code += 1;
     }
 

@@ -35,6 +35,9 @@ impl<'o> Difference<'o> {
                         difference.add_arrival(&new.path);
                     }
                     difference.compare_checks(&old.step.modifiers, &new.step.modifiers, &new.path);
+                    if new.step.modifiers.recheck && !old.step.runs_like(new.step) {
+                        difference.rechecked.insert(&new.path);
+                    }
                     let (was, is) = (&old.step.modifiers.foreach, &new.step.modifiers.foreach);
                     let is_flattened = old.step.body.is_group() && !new.step.body.is_group();
                     if was.is_some() != is.is_some() || is_flattened {
@@ -96,7 +99,8 @@ fn refresh_attempts(engine: &mut Engine, difference: &Difference) {
     for at in affected {
         let Some(node) = engine.state.nodes.get(&at) else { continue };
         let is_tried = node.retries > 0 || node.stage != Stage::Working;
-        if is_tried && (node.outcome.is_none() || node.is_failure()) {
+        let is_rechecked = engine.view().step(&at).is_some_and(|step| step.modifiers.recheck);
+        if is_rechecked || (is_tried && (node.outcome.is_none() || node.is_failure())) {
             engine.emit(Event::Refreshed(at));
         }
     }

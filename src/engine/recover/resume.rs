@@ -1,10 +1,12 @@
 //! Taking a run up again: what is redone, what is skipped, and what stays finished.
 
+use std::collections::BTreeSet;
+
 use super::from;
 use crate::definition::Step;
 use crate::engine::record::step_state::Stage;
 use crate::engine::walk::place::{List, locate};
-use crate::engine::work::outcome;
+use crate::engine::work::{outcome, review};
 use crate::engine::{
     Address, Ending, Engine, Event, Halt, HaltCause, Origin, Outcome, Owner, StepState,
 };
@@ -58,6 +60,9 @@ pub fn resume(engine: &mut Engine, how: &Resumption, owner: Owner) -> Result<()>
             engine.emit(Event::Checked { at, code: engine.state.watched.code, is_waived: true });
         }
     }
+    if redoes_items {
+        outdate_what_follows(engine, &failed_items);
+    }
     take_up_items(engine, &failed_items);
     for point in &points {
         let is_unfinished =
@@ -74,6 +79,29 @@ pub fn resume(engine: &mut Engine, how: &Resumption, owner: Owner) -> Result<()>
     }
     forget_unstarted(engine);
     Ok(())
+}
+
+/// In a run that went on past its failures, the later steps never saw what a retry makes of them.
+fn outdate_what_follows(engine: &mut Engine, failed_items: &[Address]) {
+    let root = Address::ROOT;
+    let failures = engine.state.failures_inside(&root).map(|(at, _)| at.clone());
+    let redone: BTreeSet<_> = failures.chain(failed_items.iter().map(Address::parent)).collect();
+    let mut later = BTreeSet::new();
+    for place in redone.iter().filter_map(|at| engine.locate(at)) {
+        for level in place.lineage().filter(|level| !level.list.is_parallel()) {
+            later.extend(level.list.places(level.index + 1).map(|next| next.address.clone()));
+        }
+    }
+    let state = &*engine.state;
+    let nodes = later
+        .iter()
+        .flat_map(|at| state.nodes.get_key_value(at).into_iter().chain(state.inside(at)));
+    let is_rechecked = |at| engine.view().step(at).is_some_and(|step| step.modifiers.recheck);
+    let outdated: BTreeSet<_> = nodes
+        .filter(|(at, node)| node.is_completed() && !node.is_stale && !is_rechecked(at))
+        .map(|(at, _)| at.clone())
+        .collect();
+    outdated.into_iter().for_each(|at| engine.emit(Event::Outdated(at)));
 }
 
 /// A loop that was allowed to fail is entered again, and what its failure had skipped is judged afresh.
@@ -117,7 +145,16 @@ pub fn note(engine: &mut Engine, how: &Resumption, words: &str) -> Result<()> {
         return Err(Error::NobodyToTell);
     }
     let words = engine.store.secrets().mask(words).into_owned();
-    steps.into_iter().for_each(|at| engine.emit(Event::Noted { at, words: words.clone() }));
+    for at in steps {
+        let awaits_judgement = engine.state.nodes.get(&at).is_some_and(|node| {
+            node.outcome.is_none() && matches!(node.stage, Stage::Produced | Stage::Verified)
+        });
+        if awaits_judgement && *how == Resumption::Retry {
+            review::revise(engine, at, words.clone());
+        } else {
+            engine.emit(Event::Noted { at, words: words.clone() });
+        }
+    }
     Ok(())
 }
 
@@ -206,6 +243,7 @@ fn forget_unstarted(engine: &mut Engine) {
     let is_unstarted = |(at, node): &(&Address, &StepState)| {
         (node.outcome, node.stage, node.retries) == (None, Stage::Working, 0)
             && node.each.is_none()
+            && node.revision.is_none()
             && at.item_index().is_none()
             && !engine.state.has_nodes_inside(at)
     };

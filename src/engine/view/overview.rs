@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::definition::Worker;
+use crate::engine::record::step_state::Stage;
 use crate::engine::walk::place::{List, Place};
-use crate::engine::{Address, Ending, HaltCause, Outcome, State, StepState, View};
+use crate::engine::work::limits;
+use crate::engine::{Address, Changes, Ending, HaltCause, Origin, Outcome, State, StepState, View};
 use crate::error::Error;
 use crate::text::{brief, one_line};
 
@@ -86,6 +88,9 @@ impl State {
         let halt = halts.min_by_key(|halt| halt.cause == HaltCause::Pause);
         let fails_now = halt.is_some_and(|halt| halt.cause == HaltCause::Recheck);
         match (if fails_now { None } else { node.outcome }, halt) {
+            (Some(Outcome::Completed), _) if node.has_waived_recheck => {
+                Standing::Skipped("The user chose Skip after its recheck failed".into())
+            }
             (Some(Outcome::Completed), _) => Standing::Completed(summary),
             (Some(Outcome::Failed { .. }), _) => Standing::Failed(summary),
             (Some(Outcome::Skipped { .. }), _) => Standing::Skipped(summary),
@@ -185,18 +190,35 @@ impl<'a> View<'a> {
     }
 
     /// The steps that failed or did not finish, each with the files that it has left changed.
-    pub fn leftovers(&self) -> Vec<(&'a Address, Vec<String>)> {
+    pub fn leftovers(&self) -> Vec<(&'a Address, &'a Changes)> {
         let mut steps: Vec<(&Address, _)> = Vec::new();
         for (at, memory) in self.state.memories.iter().filter(|(at, _)| !at.is_root()) {
             let is_done = self.state.nodes.get(at).is_some_and(StepState::is_completed);
             let is_named = steps.last().is_some_and(|(group, _)| group.is_above(at));
-            let is_counted =
-                memory.since.is_some() || self.step(at).is_some_and(|step| !step.body.is_group());
+            // What a group's finished steps and items have changed is good work.
+            let is_counted = self.locate(at).is_some_and(|place| {
+                let node = self.state.nodes.get(at);
+                let has_own_fault = node.is_some_and(
+                    |node| matches!(node.stage, Stage::Faulted(origin) if origin != Origin::Child),
+                );
+                !place.is_loop() && (!place.step.body.is_group() || has_own_fault)
+            });
             if !memory.changes.is_empty() && !is_done && !is_named && is_counted {
-                steps.push((at, memory.changes.paths()));
+                steps.push((at, &memory.changes));
             }
         }
         steps
+    }
+
+    /// The first step at which the run stands still with a limit broken.
+    pub fn step_in_breach(&self) -> Option<Address> {
+        let halts = self.state.halts.iter().map(|halt| &halt.at);
+        let failures = halts.flat_map(|at| {
+            [at].into_iter().chain(self.state.failures_inside(at).map(|(inner, _)| inner))
+        });
+        failures
+            .filter_map(|at| self.locate(at))
+            .find_map(|place| limits::breach(*self, &place).ok().flatten().map(|breach| breach.of))
     }
 
     /// The user's own words hold whatever the code.
@@ -205,7 +227,7 @@ impl<'a> View<'a> {
             && self.step(at).is_some_and(|step| step.body.worker() != Worker::User)
     }
 
-    /// The steps whose results are from before the code changed from outside.
+    /// The steps whose results are from before a change from outside, or a retry of an earlier step.
     pub fn stale_steps(&self) -> Vec<&'a Address> {
         let stale = self.state.nodes.iter().filter(|(at, node)| {
             self.is_stale(at)

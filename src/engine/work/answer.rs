@@ -5,15 +5,13 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::outcome::{self, NO_SUMMARY, overflow};
-use super::{guard, outside, question};
+use super::{guard, outside, question, review};
 use crate::definition::{Body, Worker};
 use crate::engine::record::item_list::Lines;
 use crate::engine::record::output::Form;
 use crate::engine::walk::items;
 use crate::engine::walk::place::Place;
-use crate::engine::{
-    Blob, Consent, Engine, Event, Grant, HaltCause, Notice, Origin, Output, Ticket, Work,
-};
+use crate::engine::{Blob, Consent, Engine, Event, Grant, HaltCause, Origin, Output, Ticket, Work};
 use crate::error::{Error, Result};
 use crate::limits;
 
@@ -183,8 +181,7 @@ pub fn apply<'a>(
         Answer::Revise(words) if words.trim().is_empty() => return Err(Error::NoWords),
         Answer::Revise(words) => {
             let words = engine.store.secrets().mask(words).into();
-            engine.emit(Event::Revised { at: at.clone(), words });
-            engine.tell(Notice::Revising { at });
+            review::revise(engine, at, words);
         }
         Answer::Pause => outcome::halt(engine, &at, HaltCause::Pause, "paused by the user"),
     }

@@ -18,7 +18,7 @@ mod prepare;
 mod question;
 pub mod recheck;
 pub mod release;
-mod review;
+pub mod review;
 pub mod ticket;
 pub mod undo;
 pub mod watch;

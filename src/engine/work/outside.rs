@@ -1,6 +1,6 @@
 //! Changes from outside: those made while the run was halted or waited for the user.
 
-use super::limits::Limits;
+use super::limits::{Limits, breach};
 use super::watch;
 use crate::definition::Step;
 use crate::engine::{Consent, Engine, Event, Notice, Resumption, Work};
@@ -38,6 +38,9 @@ pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> 
 
 pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
     admit(engine, consent, Call::Resume)?;
+    if !consent.accepts_changes {
+        refuse_doubtful_breach(engine)?;
+    }
     watch::doubt_open_work(engine);
     // Work that was left open may have made them, so they count as its own.
     let (at, paths) = (engine.state.tickets.values().next(), engine.watch.changed_at_work());
@@ -46,6 +49,20 @@ pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
     }
     if consent.accepts_changes {
         engine.emit(Event::Accepted);
+    }
+    Ok(())
+}
+
+/// The next attempt would be told to undo what may be the user's own edit, so they must say whose it is.
+fn refuse_doubtful_breach(engine: &Engine) -> Result<()> {
+    for (place, _) in engine.watch.workers() {
+        let Ok(Some(breach)) = breach(engine.view(), place) else { continue };
+        let paths = breach.paths().filter(|path| engine.watch.changed_at_work().contains(path));
+        let paths: Vec<_> = paths.cloned().collect();
+        if !paths.is_empty() {
+            let (run, step) = (engine.state.start.run.clone(), breach.of.to_string());
+            return Err(Error::DoubtfulBreach { run, step, paths });
+        }
     }
     Ok(())
 }

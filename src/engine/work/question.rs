@@ -40,7 +40,9 @@ fn code(engine: &mut Engine) -> Option<Code> {
     let mut changed = changed_code(engine, watched.first.as_ref()?, &snapshot)?;
     let changed_count = changed.len();
     changed.truncate(NAMED_FILES);
-    let last_check = watched.last_check.clone().map(|(step, code)| (step, code == watched.code));
+    let is_same = |seen| changed_code(engine, &seen, &snapshot).is_some_and(|it| it.is_empty());
+    let last_check =
+        watched.last_check.clone().map(|(step, seen)| (step, seen.is_some_and(is_same)));
     Some(Code { snapshot, changed, changed_count, last_check })
 }
 

@@ -52,10 +52,8 @@ pub fn complete<'a>(engine: &mut Engine<'a>, place: &Place<'a>) -> Flow {
     {
         // A result that was itself reused is offered again, so that it outlasts the run that made it.
         let run = node.reused.clone().unwrap_or_else(|| engine.state.start.run.clone());
-        engine
-            .effects
-            .reusable
-            .push((key, Reusable { run, summary: summary.clone(), output: node.output.clone() }));
+        let result = Reusable { run, summary: summary.clone(), output: node.output.clone() };
+        engine.effects.reusable.push((key, Some(result)));
     }
     engine.tell(Notice::Done { at, summary });
     tell_changes(engine, place);

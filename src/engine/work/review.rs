@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Turn, question, ticket};
 use crate::engine::walk::hold;
 use crate::engine::walk::place::Place;
-use crate::engine::{Engine, Ticket, Work};
+use crate::engine::{Address, Engine, Event, Notice, Ticket, Work};
 use crate::error::Result;
 
 pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
@@ -22,4 +22,13 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
         Ticket { asks: true, question, ..Ticket::new(place.address.clone(), Work::Review) },
     );
     Ok(Turn::Again)
+}
+
+/// The step is done again with the user's words. What they turned down is never reused.
+pub fn revise(engine: &mut Engine, at: Address, words: String) {
+    let nodes = engine.state.nodes.get_key_value(&at).into_iter().chain(engine.state.inside(&at));
+    let keys = nodes.filter_map(|(_, node)| node.cache_key.clone());
+    engine.effects.reusable.extend(keys.map(|key| (key, None)));
+    engine.emit(Event::Revised { at: at.clone(), words });
+    engine.tell(Notice::Revising { at });
 }

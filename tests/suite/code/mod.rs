@@ -8,6 +8,7 @@ mod kills;
 mod limited;
 mod outside;
 mod recheck;
+mod second_thoughts;
 mod undo;
 
 use serde_json::Value;
