@@ -101,5 +101,11 @@ steps:
     run: |
       [ "$(git branch --show-current)" = "$BRANCH" ] && git diff --quiet HEAD ||
         { echo "Check out $BRANCH and commit your edits first." >&2; exit 1; }
-      git push --set-upstream -- "$PARAM_REMOTE" "refs/heads/$BRANCH:refs/heads/$BRANCH"
+      git push --set-upstream -- "$PARAM_REMOTE" "refs/heads/$BRANCH:refs/heads/$BRANCH" >&2
       eval "$PARAM_PULL_REQUEST"
+
+  # A conversation shows a step's description, and not what its command prints.
+  - name: opened
+    description: Proposed {{ steps.propose.output }}
+    when: steps.propose.status == "completed"
+    run: "true"

@@ -119,3 +119,9 @@ fn a_halt_whose_file_is_on_another_branch_says_so() {
         lacks(&screen, "not found");
     }
 }
+
+#[test]
+fn a_loop_is_announced_with_no_item() {
+    let project = Project::with("steps: [{ name: each, foreach: [a], prompt: 'Take {{ item }}' }]");
+    has(&project.ok(&["start", "p"]), "each — Take {{ item }}");
+}

@@ -8,7 +8,7 @@ use serde_yaml::Value as Yaml;
 use crate::support::{HELPER, Project, REPOSITORY, Reply, files_under, has};
 
 /// Succeeds at any task, and gives the output that the docs' one contract asks for.
-const AGENT: &str = r#"if grep -q CHANGELOG.md; then echo '## 1.4.0' >> CHANGELOG.md; fi
+const AGENT: &str = r#"case $(cat) in *CHANGELOG.md*) echo '## 1.4.0' >> CHANGELOG.md ;; *'failing tests pass.'*) echo : > b.sh ;; esac
 echo '{"status":"done","summary":"ok","output":{"problems":[]}}'"#;
 
 fn read(page: &str) -> String {
@@ -40,12 +40,12 @@ fn project_of(page: &str) -> (Project, Vec<String>) {
 #[test]
 fn every_whole_pipeline_is_strictly_valid_and_runs_to_its_end() {
     let mut ran = Vec::new();
-    for page in ["README.md", "docs/pipelines.md", "docs/ci.md"] {
+    for page in ["README.md", "docs/pipelines.md", "docs/checkout.md", "docs/ci.md"] {
         for name in project_of(page).1.into_iter().filter(|name| name != "broken") {
             let project = project_of(page).0;
             project.ok(&["validate", &name, "--strict"]);
             let params = if ["ship", "feature"].contains(&&*name) { &["1.4.0"][..] } else { &[] };
-            let approvals = ["tag", "push", "announce"].into_iter();
+            let approvals = ["tag", "push", "announce", "propose"].into_iter();
             let text = project.read(format!("workflows/{name}.yaml"));
             let approvals = approvals.filter(|step| text.contains(&format!("- name: {step}")));
             let mut args = [&["run", &name, "--auto", "--agent", AGENT], params].concat();
@@ -54,7 +54,7 @@ fn every_whole_pipeline_is_strictly_valid_and_runs_to_its_end() {
             ran.push(name);
         }
     }
-    assert_eq!(ran, ["ship", "feature", "polish", "publish", "scripts"]);
+    assert_eq!(ran, ["ship", "feature", "polish", "mend", "publish", "scripts"]);
 }
 
 #[test]

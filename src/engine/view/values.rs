@@ -143,7 +143,10 @@ impl Scope for Values<'_> {
                 Some(param) => param.value(&self.argument(param)?),
                 None => Value::Null,
             },
-            Root::Item => self.item().unwrap_or(Ok(Value::Null)).map_err(Failure::Invalid)?,
+            Root::Item => {
+                let item = self.item().unwrap_or_else(|| Err("there is no item here".into()));
+                item.map_err(Failure::Invalid)?
+            }
             Root::Attempt => self.attempt().into(),
             Root::Run => self.view.state.start.run.as_str().into(),
             Root::Added => {

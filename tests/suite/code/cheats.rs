@@ -133,7 +133,12 @@ fn no_resume_clears_a_breach_unseen() {
     for how in ["--skip", "--from plan", "--from fix"] {
         has(&talk.refused(&format!("resume {how}")), "--exec");
     }
-    for how in ["--retry", "--from fix", "--from plan"] {
+    let hows = ["--retry", "--from fix", "--from plan"];
+    for how in hows {
+        has(&talk.refused(&format!("--exec resume {how}")), "--accept-changes");
+    }
+    talk.say("pause @");
+    for how in hows {
         talk.say(&format!("--exec resume {how}"));
     }
     insist(talk, "resume");

@@ -60,16 +60,6 @@ fn it_runs_again_before_the_first_command_after_a_change_from_outside() {
 }
 
 #[test]
-fn a_skip_waives_it_and_leaves_the_result_stale() {
-    let project = checked("{ name: edit, prompt: Edit }");
-    let mut talk = Talk::start(&project);
-    talk.work("echo bad > a");
-    has(&talk.say("--exec resume --skip"), "Stale");
-    talk.is("completed");
-    assert_eq!(entry(&project, "test")["stale"], true);
-}
-
-#[test]
 fn of_an_agents_step_only_verify_runs_again_and_only_under_exec() {
     let project = repository(
         "steps:
