@@ -19,7 +19,7 @@ pub struct Copies {
     pub whole: State,
     /// `whole` remembers the changes of finished items too, so it may blame a later one on another step.
     pub has_changes: bool,
-    reusable: Vec<(String, Reusable)>,
+    reusable: Vec<(String, Option<Reusable>)>,
     clock: u64,
 }
 
