@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::listing::{Entry, Listing};
 use super::names::{on_disk, to_bytes, to_text};
 use crate::expr::patterns::glob_matches;
+use crate::project::STATE_FILE_PREFIX;
 
 /// The text of every ignore file.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -125,7 +126,10 @@ impl Walk<'_> {
 
         for (child, kind) in &children {
             let name = [folder, child].concat();
-            if child == ".git" || name == ".pipeline/runs" || name.ends_with("/.pipeline/runs") {
+            let is_our_own = name == ".pipeline/runs"
+                || name.ends_with("/.pipeline/runs")
+                || (child.starts_with(STATE_FILE_PREFIX) && child.ends_with(".json"));
+            if child == ".git" || is_our_own {
                 continue;
             }
             let is_watched = self.watched.get(&name).is_some();

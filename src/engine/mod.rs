@@ -28,8 +28,8 @@ pub use request::{
     UndoResult,
 };
 pub use view::{
-    Action, ActionKind, Briefing, Heading, Input, ItemCount, KnownParams, Limits, Listed,
-    ListedItems, Release, Row, RunStatus, Standing, View, named_values,
+    Action, ActionKind, Briefing, Heading, Input, ItemCount, JobList, KnownParams, Limits, Listed,
+    ListedItems, Row, RunStatus, Standing, View, named_values,
 };
 pub use work::{Answer, NO_SUMMARY, Reported};
 

@@ -14,3 +14,5 @@ pub use listing::{Listing, Skipped, Summary};
 pub use root::{Project, RUNS_FOLDER, current_folder};
 pub use skills::{Skill, Skills};
 pub use templates::Templates;
+
+pub const STATE_FILE_PREFIX: &str = ".claude-pipeline-";

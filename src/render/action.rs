@@ -5,7 +5,7 @@ use std::path::Path;
 use super::action_json::Extras;
 use super::layout::cell;
 use super::{progress, question};
-use crate::engine::{Action, ActionKind, Input, Limits, Listed, Release};
+use crate::engine::{Action, ActionKind, Input, JobList, Limits, Listed};
 use crate::text::{duration, listed, prefixed, printable, quoted};
 
 const PROTOCOL_WORDS: [&str; 5] = ["NEXT", "ANSWER", "STATE", "OPEN", "COMMANDS"];
@@ -138,9 +138,9 @@ fn limits(action: &Action, helper: &str) -> Vec<String> {
 }
 
 /// The jobs that an answer with `--exec` may start, and how long to allow. `shown` have their values above.
-pub(super) fn release(release: &Release, shown: &[Listed]) -> Option<String> {
-    let time = match release.longest_ms {
-        _ if release.jobs.is_empty() => return None,
+pub(super) fn job_list(job_list: &JobList, shown: &[Listed]) -> Option<String> {
+    let time = match job_list.longest_ms {
+        _ if job_list.jobs.is_empty() => return None,
         Some(..=QUICK_MS) => String::new(),
         Some(ms) => {
             format!(" (up to {}: raise your time limit or use background mode)", duration(ms))
@@ -148,7 +148,7 @@ pub(super) fn release(release: &Release, shown: &[Listed]) -> Option<String> {
         None => " (if slow, raise your time limit)".into(),
     };
     let (known, others): (Vec<_>, Vec<_>) =
-        release.jobs.iter().partition(|job| shown.contains(job));
+        job_list.jobs.iter().partition(|job| shown.contains(job));
     let lines: Vec<_> =
         known.into_iter().map(question::job_alone).chain(question::jobs(others)).collect();
     Some(format!("COMMANDS that --exec may run{time}:\n{}", lines.join("\n")))
@@ -191,7 +191,7 @@ fn directions(action: &Action, model: Option<&str>) -> String {
 }
 
 fn answers(action: &Action, helper: &str) -> String {
-    let (ticket, releases) = (&action.ticket, !action.release.jobs.is_empty());
+    let (ticket, starts_jobs) = (&action.ticket, !action.job_list.jobs.is_empty());
     let exec = |is_needed: bool| if is_needed { "--exec " } else { "" };
     let usual = match action.kind {
         ActionKind::Gate | ActionKind::Review => format!("go {ticket}"),
@@ -204,7 +204,7 @@ fn answers(action: &Action, helper: &str) -> String {
     };
     let (is_work, after_failure) = (
         matches!(action.kind, ActionKind::Prompt | ActionKind::Skill | ActionKind::Items),
-        exec(releases && action.survives_failure),
+        exec(starts_jobs && action.survives_failure),
     );
     let others = [
         (is_work, format!("{after_failure}fail {ticket} '<error>'")),
@@ -214,9 +214,9 @@ fn answers(action: &Action, helper: &str) -> String {
         ),
         (
             action.verbs.contains(&"revise"),
-            format!("{}revise {ticket} '<their words>'", exec(releases)),
+            format!("{}revise {ticket} '<their words>'", exec(starts_jobs)),
         ),
-        (action.verbs.contains(&"skip"), format!("{}skip {ticket} '<why>'", exec(releases))),
+        (action.verbs.contains(&"skip"), format!("{}skip {ticket} '<why>'", exec(starts_jobs))),
         (action.asks || !is_work, format!("pause {ticket}")),
     ];
     let others: Vec<_> =
@@ -226,10 +226,10 @@ fn answers(action: &Action, helper: &str) -> String {
 
 /// The text, and how many of its bytes are the author's own or await approval, which are never cut.
 pub(super) fn text(action: &Action, extras: &Extras, helper: &str) -> (String, usize) {
-    let release = release(&action.release, &action.covers);
+    let job_list = job_list(&action.job_list, &action.covers);
     let own_text =
         action.text.lines().filter(|line| !line.starts_with('|')).map(str::len).sum::<usize>();
-    let uncut = own_text + release.as_ref().map_or(0, String::len);
+    let uncut = own_text + job_list.as_ref().map_or(0, String::len);
     let mut lines = vec![format!("NEXT {}:{}", action.ticket, directions(action, extras.model))];
     lines.extend(work(action, extras.skill_file, helper));
     if action.wants_items || action.kind == ActionKind::Items {
@@ -238,6 +238,6 @@ pub(super) fn text(action: &Action, extras: &Extras, helper: &str) -> (String, u
         );
     }
     lines.extend(extras.briefing.as_deref().and_then(super::briefing::block));
-    lines.extend(release.into_iter().chain([answers(action, helper)]));
+    lines.extend(job_list.into_iter().chain([answers(action, helper)]));
     (lines.join("\n"), uncut)
 }

@@ -127,7 +127,7 @@ pub fn offer(view: View, file: &FileNow, preview: &Preview) -> String {
 pub fn answers(view: View, file: &FileNow, preview: &Preview, helper: &str) -> String {
     let run = &view.state.start.run;
     let rehearsal = preview.rehearsal.as_ref().filter(|_| matches!(file, FileNow::Same));
-    let commands = rehearsal.and_then(|rehearsal| action::release(&rehearsal.release(view), &[]));
+    let commands = rehearsal.and_then(|rehearsal| action::job_list(&rehearsal.job_list(view), &[]));
     let edits_limits =
         matches!(file, FileNow::Edited(_)) && view.pipeline.top_steps().any(Step::holds_limits);
     let prefix =

@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::folder::{Folder, is_run_id};
 use crate::definition::Arguments;
 use crate::engine::{Ending, Row, RunStatus, Standing, View};
-use crate::project::Project;
+use crate::project::{Project, STATE_FILE_PREFIX};
 use crate::sys::files::{self, names_in, read_if_mine, replace};
 use crate::sys::log::OrLog;
 use crate::text::timestamp;
 
-const PREFIX: &str = ".claude-pipeline-";
 const MOST_BYTES: usize = 16 << 20;
 
 /// An agent may have written it by hand, so only what is needed is read.
@@ -163,7 +162,9 @@ fn paths(project: &Project, pipeline: &str, ppid: u32) -> Vec<PathBuf> {
     if pipeline.contains('/') {
         return Vec::new();
     }
-    folders(project).map(|folder| folder.join(format!("{PREFIX}{pipeline}-{ppid}.json"))).into()
+    folders(project)
+        .map(|folder| folder.join(format!("{STATE_FILE_PREFIX}{pipeline}-{ppid}.json")))
+        .into()
 }
 
 /// Those of one conversation, or of all. They may be about any project.
@@ -171,8 +172,8 @@ pub(super) fn all(project: &Project, ppid: Option<u32>) -> Vec<Found> {
     let suffix = ppid.map_or(".json".into(), |ppid| format!("-{ppid}.json"));
     let mut all = Vec::new();
     for folder in folders(project) {
-        let names =
-            names_in(&folder).filter(|name| name.starts_with(PREFIX) && name.ends_with(&suffix));
+        let names = names_in(&folder)
+            .filter(|name| name.starts_with(STATE_FILE_PREFIX) && name.ends_with(&suffix));
         all.extend(names.filter_map(|name| Found::at(folder.join(name))));
     }
     // One in the project that names no root may have come with a clone.

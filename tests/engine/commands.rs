@@ -76,7 +76,7 @@ fn commands_wait_at_one_gate_that_lists_all_up_to_the_next_agent_step() {
 fn an_answer_starts_the_commands_that_follow_only_with_exec() {
     let yaml = "steps: [{name: a, prompt: p}, {name: b, run: x, timeout: 2s, attempts: 2}]";
     let mut run = Run::in_conversation(yaml);
-    assert_eq!(run.action("a").release.longest_ms, Some(4000));
+    assert_eq!(run.action("a").job_list.longest_ms, Some(4000));
     run.done("a").is_at("run b");
     let mut run = Run::in_conversation(yaml);
     run.change(|engine| engine.answer(1, &done("x"), crate::support::consent(false)))

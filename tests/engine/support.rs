@@ -110,7 +110,7 @@ pub fn command(job: &Job) -> &str {
 
 /// What an answer with `--exec` may start.
 pub fn listed(action: Action) -> Vec<String> {
-    action.release.jobs.into_iter().map(|job| job.text).collect()
+    action.job_list.jobs.into_iter().map(|job| job.text).collect()
 }
 
 pub fn result(store: &Memory, exit: Exit, stdout: &[u8]) -> JobResult {

@@ -1,6 +1,6 @@
 //! A change that is tried on a copy of the state, to show the user what it would come to.
 
-use crate::engine::{Engine, Files, Notice, Release, State, View, Work};
+use crate::engine::{Engine, Files, JobList, Notice, State, View, Work};
 use crate::error::Result;
 
 pub struct Rehearsal {
@@ -29,7 +29,7 @@ impl Rehearsal {
         gates.flat_map(|gate| gate.commands.clone()).collect()
     }
 
-    pub fn release(&self, view: View) -> Release {
-        View { state: &self.state, ..view }.release(&self.listed_ids())
+    pub fn job_list(&self, view: View) -> JobList {
+        View { state: &self.state, ..view }.job_list(&self.listed_ids())
     }
 }

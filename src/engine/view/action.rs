@@ -12,7 +12,7 @@ use crate::engine::record::output::LOST;
 use crate::engine::walk::place::Place;
 use crate::engine::work::limits;
 use crate::engine::{
-    Address, Blob, Excerpt, Heading, Listed, Question, Release, Ticket, View, Work,
+    Address, Blob, Excerpt, Heading, JobList, Listed, Question, Ticket, View, Work,
 };
 use crate::expr::{Expression, Field, Pattern, Root, Template, to_text};
 use crate::text;
@@ -66,7 +66,7 @@ pub struct Action {
     pub needs_exec: bool,
     /// Whether a job may follow `fail`.
     pub survives_failure: bool,
-    pub release: Release,
+    pub job_list: JobList,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -232,7 +232,7 @@ impl<'a> View<'a> {
             survives_failure: place.lineage().any(|level| {
                 level.error_mode() == ErrorMode::Continue || level.step.modifiers.undo
             }),
-            release: self.release(&ticket.commands),
+            job_list: self.job_list(&ticket.commands),
         }
     }
 

@@ -16,7 +16,7 @@ const DATA_BYTES: usize = 6000;
 
 /// The jobs that an answer with `--exec` may start.
 #[derive(Debug, Default)]
-pub struct Release {
+pub struct JobList {
     pub jobs: Vec<Listed>,
     /// The sum of their timeouts, if each has one and runs once.
     pub longest_ms: Option<u64>,
@@ -63,8 +63,8 @@ pub fn named_values(
 }
 
 impl<'a> View<'a> {
-    pub(crate) fn release(&self, ids: &[String]) -> Release {
-        let mut release = Release { jobs: Vec::new(), longest_ms: Some(0) };
+    pub(crate) fn job_list(&self, ids: &[String]) -> JobList {
+        let mut job_list = JobList { jobs: Vec::new(), longest_ms: Some(0) };
         let jobs = ids.iter().filter_map(|id| Grant::parse_id(id));
         let mut texts = std::collections::HashSet::new();
         for (place, work) in jobs.filter_map(|(at, work)| Some((self.locate(&at)?, work))) {
@@ -78,17 +78,17 @@ impl<'a> View<'a> {
                 Work::Agent => place.step.modifiers.timeout_ms.or(Some(DEFAULT_TIMEOUT_MS)),
                 _ => place.step.modifiers.timeout_ms,
             };
-            release.longest_ms = match (release.longest_ms, timeout) {
+            job_list.longest_ms = match (job_list.longest_ms, timeout) {
                 (Some(sum), Some(ms)) if !repeats => {
                     Some(sum.saturating_add(ms.saturating_mul(tries)))
                 }
                 _ => None,
             };
-            if texts.insert(job.text.clone()) || !release.jobs.contains(&job) {
-                release.jobs.push(job);
+            if texts.insert(job.text.clone()) || !job_list.jobs.contains(&job) {
+                job_list.jobs.push(job);
             }
         }
-        release
+        job_list
     }
 
     /// All that a Yes to this step's question lets the helper start.

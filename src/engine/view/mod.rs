@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 pub use action::{Action, ActionKind, Input, Limits};
 pub use briefing::Briefing;
-pub use listing::{Listed, ListedItems, Release, named_values};
+pub use listing::{JobList, Listed, ListedItems, named_values};
 pub use overview::{Heading, ItemCount, Row, RunStatus, Standing};
 use serde_json::Value;
 pub use values::KnownParams;

@@ -12,11 +12,11 @@ enum Call {
     Resume,
     Answer,
     /// It has `--exec` for the commands' sake, so that says nothing of the files.
-    Release,
+    Go,
 }
 
 pub fn admit_at_answer(engine: &mut Engine, work: Work, consent: Consent) -> Result<()> {
-    admit(engine, consent, if work == Work::ExecGate { Call::Release } else { Call::Answer })
+    admit(engine, consent, if work == Work::ExecGate { Call::Go } else { Call::Answer })
 }
 
 pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> Result<()> {
@@ -122,7 +122,7 @@ fn hold_to_limits(engine: &Engine, consent: Consent, call: Call) -> Result<()> {
         }
         let not_allowed = outside.iter().filter(|change| !limits.allows(&change.path));
         let paths: Vec<_> = not_allowed.map(|change| change.path.clone()).collect();
-        if !paths.is_empty() && (!consent.exec || call == Call::Release) {
+        if !paths.is_empty() && (!consent.exec || call == Call::Go) {
             let has_exec = consent.exec;
             return Err(Error::LimitedChanged { step: at.to_string(), paths, has_exec });
         }

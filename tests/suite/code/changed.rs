@@ -150,3 +150,10 @@ fn two_hundred_plain_commands_take_two_snapshots() {
     }
     assert_eq!(project.run_states(), ["completed"; 2]);
 }
+
+#[test]
+fn a_state_file_in_the_project_is_no_change() {
+    let project = repository("steps: [{ name: read, prompt: Read, changes: none }]");
+    let mut call = project.command(&["run", "p", "--agent", &super::agent(":")]);
+    assert!(call.env("PIPELINE_STATE_DIR", &project.root).output().unwrap().status.success());
+}

@@ -20,7 +20,7 @@ impl Case<'_> {
             Ok(rehearsal) if consent.exec => Permit {
                 grant: Grant::Only(rehearsal.listed_ids().into_iter().collect()),
                 shown: rehearsal
-                    .release(self.view())
+                    .job_list(self.view())
                     .jobs
                     .into_iter()
                     .map(|job| job.text)
