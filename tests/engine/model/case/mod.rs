@@ -1,5 +1,6 @@
 //! One random run: first anything that users and commands may do, then good will until it ends.
 
+mod jobs;
 mod resume;
 mod work;
 
