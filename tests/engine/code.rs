@@ -121,3 +121,29 @@ fn an_edit_that_moves_the_open_step_does_not_hide_changes_from_outside() {
     run.retry_edited(&format!("steps: [{check}, {{name: g, steps: [{gate}]}}]"));
     assert!(run.state.nodes["test"].is_stale);
 }
+
+/// The group has failed at its loop, and the work of `a` has been put back.
+fn undone(keys: &str) -> (Run, String) {
+    let yaml = format!(
+        "
+        steps:
+          - name: g
+            undo: true
+            {keys}
+            steps: [{{name: a, prompt: p}}, {{name: l, foreach: [x], prompt: p}}]"
+    );
+    let mut run = Run::start(&yaml);
+    run.edits("src/a").done("g/a").fail("g/l[1]").undoes("g");
+    (run, yaml)
+}
+
+#[test]
+fn work_that_was_undone_is_done_again_however_its_group_is_taken_up() {
+    let (mut allowed, _) = undone("error: continue");
+    allowed.is_at("completed").retry().is_at("g/a");
+    undone("").0.is_at("halted").retry().is_at("g/a");
+    undone("").0.resume_from("g/l").is_at("g/a");
+    let (mut run, yaml) = undone("");
+    run.retry_edited(&yaml.replace("prompt: p}]", "prompt: p}, {name: new, prompt: p}]"))
+        .is_at("g/a");
+}

@@ -231,6 +231,8 @@ pub fn reopen(engine: &mut Engine, group: &Address, attempts: Allowance) {
         let Some(node) = engine.state.nodes.get(&at) else { continue };
         let is_left = node.outcome.is_some() || node.stage != Stage::Working;
         match attempts {
+            // Its finished steps have been put back, so they must be done again.
+            _ if node.is_undone => outcome::reset(engine, &at),
             Allowance::Fresh if is_left || node.retries > 0 => engine.emit(Event::Reopened(at)),
             Allowance::Kept if is_left => engine.emit(Event::Reentered(at)),
             _ => {}

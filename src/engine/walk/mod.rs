@@ -32,7 +32,7 @@ pub struct Walk {
 }
 
 /// Nothing new opens inside `scope`, because of what happened at `cause`.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Cut {
     pub scope: Address,
     pub cause: Address,
@@ -84,9 +84,16 @@ pub fn advance(engine: &mut Engine) -> Result<()> {
     if engine.state.cancelled {
         engine.walk.cut(Cut { scope: Address::ROOT, cause: Address::ROOT, is_stop: false });
     }
-    // The first walk only settles results, so that a failure anywhere is known before work opens.
+    // At first the walk only settles results, so that a failure anywhere is known before work opens.
     let top = List::top(engine.pipeline);
-    visit_file(engine, &top)?;
+    loop {
+        let known = engine.walk.cuts.clone();
+        visit_file(engine, &top)?;
+        // A new cut may free the way to cleanup, which has failures of its own.
+        if engine.walk.cuts.iter().all(|cut| known.contains(cut)) {
+            break;
+        }
+    }
     engine.walk.may_open = true;
     let flow = loop {
         let events_before = engine.effects.events.len();

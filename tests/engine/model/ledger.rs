@@ -42,6 +42,7 @@ pub struct Entry {
     pub breakdowns: u32,
     pub rate_limits: u32,
     pub has_fault: bool,
+    pub is_undone: bool,
     /// No group around it tries again either.
     pub is_blocked: bool,
     /// Another attempt would meet the same fault.
@@ -68,6 +69,7 @@ impl Entry {
             retries,
             items: self.items,
             is_judged: self.is_judged,
+            is_unchecked: self.is_unchecked,
             is_past_guard: self.is_past_guard,
             ..Self::default()
         };

@@ -163,6 +163,7 @@ impl Oracle {
                 self.check_reuse(sketch.levels(at.as_str()).last().unwrap());
                 self.ledger.entry(at.as_str()).is_worked = true;
             }
+            Event::Undone(at) => self.ledger.entry(at.as_str()).is_undone = true,
             Event::Retried(at) => self.retried(sketch.levels(at.as_str()).last().unwrap()),
             Event::Finished { at, outcome, .. } => {
                 self.finished(sketch, &sketch.levels(at.as_str()), *outcome)
@@ -174,6 +175,7 @@ impl Oracle {
                 let is_fresh = matches!(event, Event::Reopened(_));
                 assert!(!is_fresh || self.call.resumption != Some(Resumption::Skip));
                 let entry = self.ledger.entry(at.as_str());
+                assert!(!entry.is_undone, "{at} goes on with its work undone");
                 entry.begin_attempt(if is_fresh { 0 } else { entry.retries });
             }
             Event::Refreshed(at) => {
@@ -216,7 +218,7 @@ impl Oracle {
         let is_reshaped = self.call.reshaped.contains(at) && entry.end != Some(End::Completed);
         let is_asked = match &self.call.resumption {
             Some(Resumption::From(from)) if follows(sketch, at, from) => true,
-            resumption => resumption.is_some() && (is_lossless || is_reshaped),
+            resumption => resumption.is_some() && (is_lossless || is_reshaped || entry.is_undone),
         };
         assert!(is_asked || is_needed_again, "{at} is forgotten unasked");
         self.ledger.forget_inside(at);
