@@ -32,6 +32,8 @@ pub struct Entry {
     pub is_approved: bool,
     pub is_worked: bool,
     pub is_verified: bool,
+    /// Files have changed from outside since it was verified.
+    pub is_outdated: bool,
     pub is_reviewed: bool,
     /// What its question showed, and what its check passed on.
     pub shown: Option<Checkout>,

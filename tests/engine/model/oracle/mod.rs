@@ -164,6 +164,9 @@ impl Oracle {
                 self.ledger.entry(at.as_str()).is_worked = true;
             }
             Event::Undone(at) => self.ledger.entry(at.as_str()).is_undone = true,
+            Event::Admitted => {
+                self.ledger.0.values_mut().for_each(|entry| entry.is_outdated = entry.is_verified)
+            }
             Event::Retried(at) => self.retried(sketch.levels(at.as_str()).last().unwrap()),
             Event::Finished { at, outcome, .. } => {
                 self.finished(sketch, &sketch.levels(at.as_str()), *outcome)

@@ -171,9 +171,11 @@ impl Oracle {
                 let is_ready =
                     entry.is_worked || self.ledger.are_over(&self.ledger.parts(sketch, level).0);
                 assert!(
-                    step.verify && !entry.is_verified && is_ready,
+                    step.verify && (!entry.is_verified || entry.is_outdated) && is_ready,
                     "{at} is not to be verified"
                 );
+                let entry = self.ledger.entry(at);
+                (entry.is_verified, entry.is_outdated) = (false, false);
             }
             Work::Review => {
                 assert!(
