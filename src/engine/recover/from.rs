@@ -10,6 +10,10 @@ use crate::error::{Error, Result};
 
 pub fn unfold(engine: &mut Engine, whole: &State, step: &str) {
     let Ok(step) = engine.view().find_step(step) else { return };
+    // It was read before this call's edit, which may have moved the steps inside the item.
+    let mut whole = whole.clone();
+    let edits = engine.effects.events.iter().filter(|event| matches!(event, Event::Edited { .. }));
+    edits.for_each(|edit| whole.apply(edit, engine.now));
     let mut items: Vec<_> = [step.clone()].into_iter().chain(step.ancestors()).collect();
     items.retain(|at| at.item_index().is_some());
     for item in items.into_iter().rev() {

@@ -21,7 +21,10 @@ pub fn open<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, ticket: Ticket) 
     if let Err(why) = engine.view().check_templates(place, &ticket) {
         return outcome::fault(engine, place, Origin::Definition, &why, None);
     }
-    renew_cleanup(engine, place);
+    // A group that is asked about again may have nothing left to do. Work in it renews the cleanup.
+    if ticket.work != Work::Gate || !engine.state.has_nodes_inside(&place.address) {
+        renew_cleanup(engine, place);
+    }
     let commands =
         if engine.grant.is_alone() { Vec::new() } else { engine.view().jobs_after(place, &ticket) };
     watch::look(engine);

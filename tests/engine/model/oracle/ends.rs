@@ -54,7 +54,9 @@ impl Oracle {
         let level @ Level { at, step, .. } = levels.last().unwrap();
         let mut entry = self.ledger.entry(at).clone();
         assert!(!self.has_open_inside(at), "{at} ends while it has work open");
-        let mut stops = self.ledger.holds_a_stop(sketch, level);
+        // An edit may have put a guard around the step that stopped.
+        let is_entered = !entry.is_hopeless && !entry.is_blocked;
+        let mut stops = is_entered && self.ledger.holds_a_stop(sketch, level);
         let is_waved = self.call.resumption == Some(Resumption::Skip);
         assert!(entry.end.is_none() || (entry.is_failure() && is_waved), "{at} ends twice");
         let end = match outcome {
