@@ -22,7 +22,7 @@ pub fn open<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, ticket: Ticket) 
         return outcome::fault(engine, place, Origin::Definition, &why, None);
     }
     // A group that is asked about again may have nothing left to do. Work in it renews the cleanup.
-    if ticket.work != Work::Gate || !engine.state.has_nodes_inside(&place.address) {
+    if ticket.work != Work::Gate || !(place.is_loop() || place.step.body.is_group()) {
         renew_cleanup(engine, place);
     }
     let commands =

@@ -263,7 +263,10 @@ impl Ledger {
     pub fn holds_a_stop(&self, sketch: &Sketch, level: &Level) -> bool {
         let is_other_file = matches!(level.step.body, Body::Call(_));
         let parts = self.parts(sketch, level).0;
-        let first = parts.iter().find(|at| self.end(at).is_none() || self.stops(at));
+        // An edit may have moved the step that stopped into a `parallel`.
+        let is_sequence = level.is_loop() || level.step.body != Body::Parallel;
+        let first =
+            parts.iter().find(|at| (is_sequence && self.end(at).is_none()) || self.stops(at));
         !is_other_file && first.is_some_and(|at| self.stops(at))
     }
 

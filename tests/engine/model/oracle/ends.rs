@@ -110,7 +110,10 @@ impl Oracle {
             assert!(entry.is_worked || entry.is_verified, "{at} was never done");
         } else if !entry.is_worked {
             let (parts, cleanup) = self.ledger.parts(sketch, level);
-            assert!(!parts.is_empty() && self.ledger.are_over(&parts), "{at} ends early");
+            assert!(
+                !parts.is_empty() && (stops || self.ledger.are_over(&parts)),
+                "{at} ends early"
+            );
             assert!(self.ledger.are_over(&cleanup), "{at} ends without its cleanup");
         }
         if !level.is_loop() && !stops {

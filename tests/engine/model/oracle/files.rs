@@ -203,7 +203,7 @@ impl Oracle {
             let writes =
                 self.witness.writes.iter().rev().filter(|write| write.change.path == *path);
             let is_named = level.step.changes.is_some_and(|changes| matches(changes, path));
-            let mut reaches_back = false;
+            let (mut reaches_back, mut returns) = (false, Vec::new());
             for write in writes.skip_while(|write| write.change.after != *after) {
                 let is_beside = write.beside.iter().any(|at| is_within(at, &level.at));
                 let is_own = match &write.by {
@@ -212,7 +212,14 @@ impl Oracle {
                     }
                     None => is_beside,
                 };
-                assert!(is_own || write.restores, "{} undoes {path}, by {:?}", level.at, write.by);
+                let is_taken_back = returns.contains(&&write.change.before);
+                returns.push(&write.change.after);
+                assert!(
+                    is_own || write.restores || is_taken_back,
+                    "{} undoes {path}, by {:?}",
+                    level.at,
+                    write.by
+                );
                 reaches_back = write.change.before == *before;
                 if reaches_back {
                     break;
