@@ -97,9 +97,13 @@ impl Pipeline {
         let is_key = |key: &str| {
             !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
         };
+        // Such as `CI=1 make test`.
+        let is_command = |key: &str, rest: &str| {
+            self.param(key).is_none() && key == key.to_ascii_uppercase() && rest.contains(' ')
+        };
         let (mut given, mut bare) = (Arguments::new(), Vec::new());
         for word in words {
-            match word.split_once('=').filter(|(key, _)| is_key(key)) {
+            match word.split_once('=').filter(|(key, rest)| is_key(key) && !is_command(key, rest)) {
                 Some((key, _)) if given.contains_key(key) => {
                     return Err(format!("`{}` is given twice", brief(key)));
                 }

@@ -67,7 +67,8 @@ fn bare_words_fill_the_params_in_their_order() {
     let project = Project::with(
         "params: { base: { default: main }, issue: {}, test: {} }\nsteps: [{ name: a, description: A, prompt: Do }]",
     );
-    let cases: [(&[&str], &str); 3] = [
+    let cases: [(&[&str], &str); 4] = [
+        (&["x", "CI=1 make test"], "base=main, issue=x, test=CI=1 make test"),
         (&["x = y", "make test"], "base=main, issue=x = y, test=make test"),
         (&["dev", "x", "t"], "base=dev, issue=x, test=t"),
         (&["issue=x", "t"], "base=main, issue=x, test=t"),
