@@ -147,3 +147,12 @@ fn work_that_was_undone_is_done_again_however_its_group_is_taken_up() {
     run.retry_edited(&yaml.replace("prompt: p}]", "prompt: p}, {name: new, prompt: p}]"))
         .is_at("g/a");
 }
+
+#[test]
+fn a_groups_undo_that_was_cut_off_is_finished_before_any_of_its_steps_goes_on() {
+    let mut run = Run::start(
+        "steps: [{name: g, undo: true, steps: [{name: a, prompt: p}, {name: b, run: x}]}]",
+    );
+    run.edits("src/a").done("g/a").fail("g/b").exits("g", Exit::Interrupted, b"");
+    run.retry().is_at("undo g").undoes("g").is_at("halted").retry().is_at("g/a");
+}

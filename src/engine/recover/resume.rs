@@ -71,6 +71,8 @@ pub fn resume(engine: &mut Engine, how: &Resumption, owner: Owner) -> Result<()>
             Some(place) if skips && is_unfinished => {
                 outcome::skip_by_user(engine, &place, "The user chose Skip", None)
             }
+            // Some of its work may be put back already, so the undo is finished first.
+            _ if is_half_undone(engine, point) => {}
             _ => take_up_failures(engine, point, skips),
         }
     }
@@ -102,6 +104,14 @@ fn outdate_what_follows(engine: &mut Engine, failed_items: &[Address]) {
         .map(|(at, _)| at.clone())
         .collect();
     outdated.into_iter().for_each(|at| engine.emit(Event::Outdated(at)));
+}
+
+fn is_half_undone(engine: &Engine, at: &Address) -> bool {
+    let awaits_undo = |node: &StepState| {
+        node.outcome.is_none() && matches!(node.stage, Stage::Faulted(_)) && !node.is_undone
+    };
+    engine.state.nodes.get(at).is_some_and(awaits_undo)
+        && engine.state.memory(at).is_some_and(|memory| !memory.undone.is_empty())
 }
 
 /// A loop that was allowed to fail is entered again, and what its failure had skipped is judged afresh.

@@ -193,9 +193,11 @@ impl Oracle {
                 "{at} completes with {path} changed against its limits"
             );
         }
-        if !matches!(end, End::Failed { .. }) {
-            self.witness.breaches.retain(|breach| breach.of != at);
-        }
+        self.witness.breaches.retain(|breach| match end {
+            End::Completed => breach.of != at,
+            End::Skipped(_) => !is_within(&breach.of, at),
+            End::Failed { .. } => true,
+        });
     }
 
     pub(super) fn check_undo(&self, level: &Level, changes: &[FileChange]) {
