@@ -59,6 +59,11 @@ pub enum Error {
         headless: bool,
     },
     NothingHalted,
+    OtherRunUnfinished {
+        name: String,
+        run: String,
+        pipeline: String,
+    },
     JustResumed {
         step: String,
     },
@@ -282,6 +287,10 @@ impl fmt::Display for Error {
                     brief(pipeline)
                 )
             }
+            Self::OtherRunUnfinished { name, run, pipeline } => format!(
+                "No run is named `{}`, but {run} ({}) is unfinished. Call `resume {run}`; words for its step go in --note '…'.",
+                brief(name), brief(pipeline)
+            ),
             Self::NothingHalted => "No halted pipelines found.".into(),
             Self::JustResumed { step } => format!(
                 "The run was just resumed, and now waits at {step}. To skip that too, `pause` its ticket first."

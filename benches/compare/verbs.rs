@@ -103,7 +103,8 @@ impl Tour {
         self.call("status", &[]).saying(&maybe);
         self.call("state", &[]).saying("running");
         self.call("hook session-start", &[]).saying(&maybe);
-        self.time("hook stop", &[], None).exited(2).saying(&maybe);
+        let status = if self.format.is_empty() { 2 } else { 0 };
+        self.time("hook stop", &[], None).exited(status).saying("not finished");
         self.call("output", &["p", "write"]).saying(SENTENCE.trim_end());
         let flaky = self.call("skip", &[&maybe, "It is not due"]).saying("skill-1").ticket();
         self.call("fail", &[&flaky, "2 tests failed"]).saying("halted");

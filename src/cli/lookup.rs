@@ -52,6 +52,14 @@ pub fn find_unfinished(name: Option<&str>, caller: &Owner) -> Result<Lookup> {
     let orphans = Orphan::all(&runs, caller);
     let mut summaries = runs.unfinished();
     summaries.extend(orphans.iter().map(|orphan| orphan.preview.record()));
+    let is_known = || runs.history().iter().any(|run| is_named(run, name));
+    if let (Some(name), Some(other)) = (name, summaries.first())
+        && !summaries.iter().any(|run| is_named(run, Some(name)))
+        && !is_known()
+    {
+        let (run, pipeline) = (other.run.clone(), other.pipeline.clone());
+        return Err(Error::OtherRunUnfinished { name: name.into(), run, pipeline });
+    }
     summaries.retain(|run| is_named(run, name));
     let Some(id) = choose(&summaries, caller).map(|chosen| chosen.run.clone()) else {
         return Ok(if summaries.is_empty() { Lookup::None } else { Lookup::Several(summaries) });

@@ -23,6 +23,12 @@ pub fn text(briefing: &Briefing, run: &str) -> String {
     let mut lines =
         vec![fit(vec![Section::new(&format!("report {run}"), params)], PARAMS_BYTES + 200)];
     lines.extend(
+        briefing
+            .note
+            .as_ref()
+            .map(|(at, words)| format!("the user told {at}: {}", one_line(words, 300))),
+    );
+    lines.extend(
         briefing.branch.as_ref().map(|branch| format!("branch: {}", one_line(branch, 100))),
     );
     let mut ending = Vec::new();

@@ -150,3 +150,14 @@ steps:
     has(&status, "| param issue: word");
     lacks(&status[status.find("NEXT").unwrap()..], "splendidly");
 }
+
+#[test]
+fn a_note_reaches_a_later_subagent_and_is_not_taken_for_a_name() {
+    let project = Project::with(
+        "steps: [{ name: build, prompt: Build }, { name: judge, prompt: Judge, subagent: true }]",
+    );
+    project.ok(&["blocked", next(&project.ok(&["start", "p"])), "no wording"]);
+    has(&project.refused(1, &["resume", "say hello"]), "(p) is unfinished");
+    let again = project.ok(&["resume", "--note", "say hello"]);
+    has(&project.ok(&["done", next(&again), "ok"]), "the user told build: say hello");
+}

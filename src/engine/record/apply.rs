@@ -89,8 +89,8 @@ impl State {
             | Event::Undoing { .. }
             | Event::Moved { .. }
             | Event::Accepted
-            | Event::Doubted(_)
-            | Event::Noted { .. } => {}
+            | Event::Doubted(_) => {}
+            Event::Noted { at, words } => self.last_note = Some((at, words)),
             Event::Verified(at) => {
                 self.change(&at, |node| (node.stage, node.is_stale) = (Stage::Verified, false));
             }

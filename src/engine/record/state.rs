@@ -23,6 +23,8 @@ pub struct State {
     pub(super) failed_steps: BTreeSet<(Address, Address)>,
     /// It outlasts a step's node when that is reset.
     pub memories: BTreeMap<Address, Memory>,
+    /// The latest `resume --note`, with its step. It may overrule what later steps are given, such as a plan.
+    pub last_note: Option<(Address, String)>,
     pub watched: Watched,
     pub settings: Settings,
     pub usage: Usage,

@@ -7,6 +7,8 @@ use crate::engine::{Address, Standing, View};
 #[derive(Debug, Default)]
 pub struct Briefing {
     pub params: Vec<(String, String)>,
+    /// What the user told another step.
+    pub note: Option<(Address, String)>,
     pub branch: Option<String>,
     /// The finished steps in sight, in the file's order.
     pub earlier: Vec<(Address, Standing)>,
@@ -28,8 +30,9 @@ impl View<'_> {
             .iter()
             .filter_map(|param| Some((param.name.clone(), values.argument(param).ok()?)));
         let params = params.filter(|(_, value)| !value.is_empty()).collect();
+        let note = state.last_note.clone().filter(|(step, _)| !step.is_at_or_above(at));
         if place.wants_fresh_context() {
-            return Briefing { params, ..Briefing::default() };
+            return Briefing { params, note, ..Briefing::default() };
         }
         let is_in_sight =
             |other: &Address| other.item_index().is_none() && other.parent().is_above(at);
@@ -45,6 +48,7 @@ impl View<'_> {
         });
         Briefing {
             params,
+            note,
             branch: state.watched.latest.as_ref().map(|latest| latest.head().branch_name()),
             earlier,
             changed: changed.into_iter().collect(),
