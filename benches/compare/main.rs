@@ -1,4 +1,4 @@
-//! The benchmark that `benches/run` starts. It prints the "Figures" part of docs/performance.md.
+//! The benchmark that `benches/run` starts. docs/performance.md has its main figures.
 
 mod bytes;
 mod checkout;
