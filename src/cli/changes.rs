@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Call;
 use super::args::{Selection, Undo};
-use super::lookup::current;
+use super::lookup::latest;
 use super::response::CallResult;
 use crate::drive::terminal::{helper, tell};
 use crate::engine::{Address, Changes, FileChange};
@@ -44,8 +44,8 @@ struct LeftAlone<'a> {
 
 /// The run with every item's changes, and the step; or the root, for the whole run.
 fn select(Selection { run, step }: &Selection) -> Result<(Run, Address)> {
-    let ((runs, id), step) = match (current(run.as_deref()), step) {
-        (Err(Error::RunNotFound { .. }), None) if run.is_some() => (current(None)?, run),
+    let ((runs, id), step) = match (latest(run.as_deref()), step) {
+        (Err(Error::RunNotFound { .. }), None) if run.is_some() => (latest(None)?, run),
         (found, _) => (found?, step),
     };
     let mut live = runs.open(&id)?;
@@ -144,8 +144,12 @@ impl Call {
         );
 
         let verb = if args.yes { "Put back" } else { "Would put back" };
-        let mut lines =
-            vec![format!("[Undo] {verb}: {}", progress::files_or_none(&undone.restored))];
+        let mut lines = vec![format!(
+            "[Undo] {verb}: {} (run {} of {})",
+            progress::files_or_none(&undone.restored),
+            run.id(),
+            cell(&run.view().pipeline.name)
+        )];
         lines.extend(progress::left_alone(&undone.left));
         if let Some(path) = &patch {
             let [top, path] = [&*checkout.top().to_string_lossy(), path].map(cell);

@@ -30,7 +30,7 @@ fn project_of(page: &str) -> (Project, Vec<String>) {
     });
     let names = names.collect();
     project.install("make", r#"[ "$1" = test ] || cat > announced"#);
-    project.shell("touch CHANGELOG.md a.sh b.sh c.sh d.sh");
+    project.shell("mkdir tests; touch tests/old CHANGELOG.md a.sh b.sh c.sh d.sh");
     project.commit_all();
     project.shell("git tag v1; git init -q --bare ../remote; git remote add origin ../remote; git push -qu origin main");
     project.write("a.sh", "true");

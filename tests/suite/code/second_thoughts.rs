@@ -166,3 +166,13 @@ fn a_dot_in_undo_is_the_current_folder() {
     assert!(call.current_dir(project.root.join("tests")).output().unwrap().status.success());
     assert_eq!([project.read("a"), project.read("tests/old")], ["1\n", "tests/old\n"]);
 }
+
+#[test]
+fn diff_takes_the_latest_run_and_not_an_old_halted_one() {
+    let project = repository("steps: [{ name: one, prompt: A }]");
+    project.write("workflows/old.yaml", pipeline("old", "steps: [{ name: one, run: 'false' }]"));
+    assert_eq!(project.call(&["run", "old"]).status, Some(1));
+    Talk::start(&project).work("echo new > a");
+    has(&project.ok(&["diff"]), "+new");
+    has(&project.ok(&["undo"]), " of p)");
+}
