@@ -139,12 +139,14 @@ impl Reply<'_> {
         skill_file: &'e Option<PathBuf>,
         may_brief: bool,
     ) -> Extras<'e> {
+        // A subagent has not heard what the user told an earlier step.
+        let lacks_note = action.wants_subagent && self.run.view().state.last_note.is_some();
         let briefing =
             || briefing::text(&self.run.view().briefing(&action.heading.at), self.run.id());
         Extras {
             skill_file: skill_file.as_deref(),
             model: action.model.as_ref().and_then(|model| model.for_agent(self.agent)),
-            briefing: (self.briefs && may_brief).then(briefing),
+            briefing: ((self.briefs || lacks_note) && may_brief).then(briefing),
         }
     }
 
