@@ -127,7 +127,7 @@ fn the_verb_shows_first_and_leaves_alone_what_is_not_the_runs() {
     has(&shown, "private — its earlier bytes are not kept");
     assert_eq!(status(&project), before);
 
-    has(&project.ok(&["undo", "two", "--only", "tests", "--yes"]), "Put back: tests/old\n");
+    has(&project.ok(&["undo", "two", "--only", "tests", "--yes"]), "Put back: tests/old (run");
     assert_eq!(project.shell("cat made tests/old"), "two\ntests/old\n");
     let shown = talk.call("undo RUN one --yes").accepted();
     assert_eq!(project.shell("test ! -x a; cat a b private"), "a\nmine\none\n");
