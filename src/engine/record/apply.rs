@@ -197,7 +197,12 @@ impl State {
         let is_needed = stops
             || matches!(outcome, Outcome::Failed { .. })
             || self.inside(at).any(|(inner, node)| {
-                node.is_provisional() || (inner.item_index().is_some() && node.has_failed())
+                // A step that was allowed to fail still answers for its changes if it is done again.
+                let is_still_judged = || {
+                    self.memory(inner).is_some_and(|it| it.since.is_some() && it.has_left_a_trace())
+                };
+                node.is_provisional()
+                    || (node.has_failed() && (inner.item_index().is_some() || is_still_judged()))
             });
         if is_needed {
             return;

@@ -196,3 +196,18 @@ fn a_breach_that_undo_could_not_put_back_still_counts() {
     talk.say("--exec resume --retry");
     insist(talk, "undo");
 }
+
+#[test]
+fn a_breach_that_was_allowed_to_fail_in_a_finished_item_is_not_forgotten() {
+    let project = repository(
+        "steps:
+  - name: each
+    foreach: [x]
+    steps: [{ name: fix, prompt: Fix, protect: tests/, attempts: 1, error: continue }]",
+    );
+    let mut talk = Talk::start(&project);
+    talk.work("rm tests/old");
+    talk.is("completed");
+    talk.say("--exec resume RUN --from each");
+    has(&talk.work(":"), "changed protected files: tests/old");
+}
