@@ -145,7 +145,7 @@ fn each_shell_completes_a_verb() {
     let scripts = [
         (
             "bash",
-            r#"source <("$HELPER" completions bash); COMP_WORDS=(pipeline-helper resu) COMP_CWORD=1
+            r#"eval "$("$HELPER" completions bash)"; COMP_WORDS=(pipeline-helper resu) COMP_CWORD=1
             $(complete -p pipeline-helper | sed 's/.*-F //; s/ .*//') pipeline-helper resu pipeline-helper; echo "$COMPREPLY""#,
         ),
         ("fish", r#"$HELPER completions fish | source; complete -C "pipeline-helper resu""#),

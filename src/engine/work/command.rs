@@ -127,9 +127,7 @@ pub fn finish(engine: &mut Engine, number: u32, result: JobResult) {
                 recheck::note_pass(engine, &ticket);
             }
         }
-        (_, Some((error, _)))
-            if matches!(result.exit, Exit::Status(126 | 127) | Exit::NotStarted(_)) =>
-        {
+        (_, Some((error, detail))) if could_not_start(&place, &result.exit, detail.as_deref()) => {
             outcome::halt(
                 engine,
                 &ticket.at,
@@ -146,6 +144,24 @@ pub fn finish(engine: &mut Engine, number: u32, result: JobResult) {
                 detail,
             );
         }
+    }
+}
+
+/// Under `-e`, macOS's bash 3.2 exits with 1 if a script that is named by its path cannot start.
+fn could_not_start(place: &Place, exit: &Exit, printed: Option<&str>) -> bool {
+    let check = place.step.modifiers.verify.as_deref();
+    let program = check.and_then(|check| check.split_whitespace().next()).unwrap_or_default();
+    let is_refused = |why| {
+        let complaint = format!(": {program}: {why}");
+        printed
+            .is_some_and(|text| text.starts_with("bash: ") && text.trim_end().ends_with(&complaint))
+    };
+    match exit {
+        Exit::Status(126 | 127) | Exit::NotStarted(_) => true,
+        Exit::Status(1) => {
+            ["No such file or directory", "Permission denied"].into_iter().any(is_refused)
+        }
+        _ => false,
     }
 }
 
