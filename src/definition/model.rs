@@ -167,6 +167,10 @@ impl Model {
 }
 
 impl Pipeline {
+    pub fn holds_limits(&self) -> bool {
+        self.top_steps().any(Step::holds_limits)
+    }
+
     /// The top-level steps, then those of `finally`.
     pub fn top_steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().chain(&self.finally)

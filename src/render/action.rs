@@ -79,10 +79,7 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>, helper: &str) -> 
     let (shown, others) = action.inputs.split_at(action.inputs.len().min(MOST_INPUTS));
     lines.extend(shown.iter().map(|input| data(&format!("INPUT {}", input.step), input)));
     if !others.is_empty() {
-        let (run, steps) = (
-            action.ticket.split('.').next().unwrap_or_default(),
-            listed(others.iter().map(|input| &input.step), 500),
-        );
+        let (run, steps) = (action.run(), listed(others.iter().map(|input| &input.step), 500));
         lines.push(format!(
             "INPUT also, to be read with `pipeline-helper output {run} STEP`: {steps}"
         ));
@@ -127,7 +124,7 @@ fn limits(action: &Action, helper: &str) -> Vec<String> {
         ));
     }
     if let Some((step, paths)) = breach.as_ref().filter(|(_, paths)| !paths.is_empty()) {
-        let run = action.ticket.split('.').next().unwrap_or_default();
+        let run = action.run();
         let only = if paths.len() > 20 { &[] } else { paths.as_slice() };
         lines.push(format!(
             "UNDO what breaks the limit, by hand or with: {}",

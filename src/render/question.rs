@@ -110,7 +110,7 @@ pub fn subject(action: &Action) -> Vec<String> {
                     .map(|result| data(&format!("[Review] {}", action.heading.at), result)),
             );
             if !action.changed.is_empty() {
-                let run = action.ticket.split('.').next().unwrap_or_default();
+                let run = action.run();
                 let (files, at) =
                     (listed(&action.changed, 3000), shell_word(action.heading.at.as_str()));
                 lines.push(format!("  Changed: {files} (`diff {run} {at}` shows how)"));

@@ -3,7 +3,7 @@
 use super::ending::leftovers;
 use super::layout::{cell, tree};
 use super::{action, progress};
-use crate::definition::{Change, Outline, Pipeline, Step};
+use crate::definition::{Change, Outline, Pipeline};
 use crate::engine::{Consent, HaltCause, Notice, Rehearsal, Standing, View};
 use crate::error::Error;
 use crate::text::listed;
@@ -128,8 +128,7 @@ pub fn answers(view: View, file: &FileNow, preview: &Preview, helper: &str) -> S
     let run = &view.state.start.run;
     let rehearsal = preview.rehearsal.as_ref().filter(|_| matches!(file, FileNow::Same));
     let commands = rehearsal.and_then(|rehearsal| action::job_list(&rehearsal.job_list(view), &[]));
-    let edits_limits =
-        matches!(file, FileNow::Edited(_)) && view.pipeline.top_steps().any(Step::holds_limits);
+    let edits_limits = matches!(file, FileNow::Edited(_)) && view.pipeline.holds_limits();
     let prefix =
         |is_needed| if is_needed || edits_limits || preview.consent.exec { "--exec " } else { "" };
     let exec = prefix(commands.is_some());

@@ -54,6 +54,13 @@ impl State {
         inside(&self.nodes, at)
     }
 
+    pub fn at_and_inside<'s>(
+        &'s self,
+        at: &Address,
+    ) -> impl Iterator<Item = (&'s Address, &'s StepState)> + use<'s> {
+        self.nodes.get_key_value(at).into_iter().chain(self.inside(at))
+    }
+
     pub fn memory(&self, at: &Address) -> Option<&Memory> {
         self.memories.get(at)
     }

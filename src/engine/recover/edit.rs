@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::resume::{Allowance, is_hidden, reopen};
-use crate::definition::{Arguments, Change, Modifiers, Outline, Pipeline, Step};
+use crate::definition::{Arguments, Change, Modifiers, Outline, Pipeline};
 use crate::engine::record::address::Moves;
 use crate::engine::record::step_state::Stage;
 use crate::engine::work::outcome;
@@ -67,7 +67,7 @@ impl<'o> Difference<'o> {
 
 pub fn take_edit(engine: &mut Engine, old: &Pipeline, plan: Blob, params: Arguments) {
     // A step that is added or moved can get round a limit as well as an edit to the limit can.
-    if old.top_steps().any(Step::holds_limits) {
+    if old.holds_limits() {
         engine.watch.note_edited_limits();
     }
     let (old, new) = (Outline::of(old), Outline::of(engine.pipeline));

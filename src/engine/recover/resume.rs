@@ -95,9 +95,7 @@ fn outdate_what_follows(engine: &mut Engine, failed_items: &[Address]) {
         }
     }
     let state = &*engine.state;
-    let nodes = later
-        .iter()
-        .flat_map(|at| state.nodes.get_key_value(at).into_iter().chain(state.inside(at)));
+    let nodes = later.iter().flat_map(|at| state.at_and_inside(at));
     let is_rechecked = |at| engine.view().step(at).is_some_and(|step| step.modifiers.recheck);
     let outdated: BTreeSet<_> = nodes
         .filter(|(at, node)| node.is_completed() && !node.is_stale && !is_rechecked(at))
@@ -198,8 +196,7 @@ fn give_up_interrupted_cleanup(engine: &mut Engine) {
 
 /// Redoes or skips the failures at and inside `point`, and judges afresh what they made skip.
 fn take_up_failures(engine: &mut Engine, point: &Address, skips: bool) {
-    let nodes =
-        engine.state.nodes.get_key_value(point).into_iter().chain(engine.state.inside(point));
+    let nodes = engine.state.at_and_inside(point);
     let is_due = |node: &StepState| node.is_failure() || node.is_provisional();
     let due: Vec<_> = nodes.filter(|(at, node)| is_due(node) && !is_hidden(engine, at)).collect();
     // To go back before what it skips could lead to the same failure again, and so for ever.

@@ -289,6 +289,10 @@ impl<'a> View<'a> {
 }
 
 impl Action {
+    pub fn run(&self) -> &str {
+        self.ticket.split('.').next().unwrap_or_default()
+    }
+
     /// Whether its output may be given with no JSON quotes.
     pub fn takes_text(&self) -> bool {
         self.schema.as_ref().is_none_or(contract::takes_text)

@@ -183,7 +183,7 @@ impl<'a> View<'a> {
 
     /// The loops in a step, itself included, that are unfinished or have failed items.
     pub fn loops_of_note(&self, step: &Address) -> Vec<(Address, ItemCount)> {
-        let nodes = self.state.nodes.get_key_value(step).into_iter().chain(self.state.inside(step));
+        let nodes = self.state.at_and_inside(step);
         let loops = nodes.filter(|(_, node)| node.each.is_some());
         let counted = loops.filter_map(|(at, _)| Some((at.clone(), self.item_count(at)?)));
         counted.filter(|(_, count)| count.failed > 0 || count.finished < count.total).collect()

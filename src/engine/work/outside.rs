@@ -2,7 +2,6 @@
 
 use super::limits::{Limits, breach};
 use super::watch;
-use crate::definition::Step;
 use crate::engine::{Consent, Engine, Event, Notice, Resumption, Work};
 use crate::error::{Error, Result};
 
@@ -29,7 +28,7 @@ pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> 
     let how = match how {
         _ if consent.exec => return Ok(()),
         _ if engine.watch.has_edited_limits() => "An edit to the pipeline's file",
-        Resumption::From(_) if view.pipeline.top_steps().any(Step::holds_limits) => "--from",
+        Resumption::From(_) if view.pipeline.holds_limits() => "--from",
         Resumption::Skip if has_open_limits() => "--skip",
         _ => return Ok(()),
     };

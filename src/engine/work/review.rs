@@ -26,7 +26,7 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
 
 /// The step is done again with the user's words. What they turned down is never reused.
 pub fn revise(engine: &mut Engine, at: Address, words: String) {
-    let nodes = engine.state.nodes.get_key_value(&at).into_iter().chain(engine.state.inside(&at));
+    let nodes = engine.state.at_and_inside(&at);
     let keys = nodes.filter_map(|(_, node)| node.cache_key.clone());
     engine.effects.reusable.extend(keys.map(|key| (key, None)));
     engine.emit(Event::Revised { at: at.clone(), words });
