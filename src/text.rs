@@ -160,6 +160,11 @@ pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>, max: usize) -> 
     list
 }
 
+/// `words` has a space between each two.
+pub fn is_among(word: &str, words: &str) -> bool {
+    words.split(' ').any(|known| known == word)
+}
+
 pub fn is_kebab_case(name: &str) -> bool {
     name.split('-').all(|word| {
         !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())

@@ -2,6 +2,7 @@
 
 mod bytes;
 mod checkout;
+mod floor;
 mod growth;
 mod hooks;
 mod measure;

@@ -4,11 +4,13 @@ use std::env;
 
 use serde_json::{Value, json};
 
+use crate::floor::floor;
 use crate::measure::in_turn;
 use crate::pipelines::{self, SUMMARY, yaml};
 use crate::project::{Project, Reply};
 use crate::table::{Goal, compare};
 
+const FLOOR: &str = "only the process starts and the syncs";
 const STEPS: usize = 20;
 const COMMANDS: usize = 200;
 const PIPELINES: usize = 1000;
@@ -113,11 +115,12 @@ pub fn round_trip() {
     let project = waiting_steps();
     let (mut ours, mut lobster, mut spec_kit) =
         (ours(&project), lobster(&project), spec_kit(&project));
-    let [ours, lobster, spec_kit, babysitter] = in_turn(
+    let [ours, lobster, floor, spec_kit, babysitter] = in_turn(
         STEPS - 1,
         [
             &mut |n| ours(n).ms,
             &mut |n| lobster(n).ms,
+            &mut floor(0),
             &mut |n| spec_kit(n).ms,
             &mut babysitter(&project),
         ],
@@ -127,6 +130,7 @@ pub fn round_trip() {
         ("Lobster", lobster, goal),
         ("spec-kit", spec_kit, goal),
         ("babysitter", babysitter, goal),
+        (FLOOR, floor, Goal::None),
     ];
     compare("Record a result and get the next step, ms", ours, &others);
 }
@@ -188,19 +192,21 @@ pub fn commands() {
     let project = command_steps(COMMANDS);
     let lobster = ["run", "--mode", "tool", "--file", "p.lobster"];
     let spec_kit = ["workflow", "run", "p.yml", "--json"];
-    let [ours, lobster, spec_kit, just] = in_turn(
+    let [ours, lobster, spec_kit, just, floor] = in_turn(
         5,
         [
             &mut |_| project.helper(&["--exec", "start", "p"]).saying("STATE completed\n").ms,
             &mut |_| project.run("lobster", &lobster).saying(r#""status": "ok""#).ms,
             &mut |_| project.run("specify", &spec_kit).saying(r#""status": "completed""#).ms,
             &mut |_| project.run("just", &[]).saying("finished").ms,
+            &mut floor(COMMANDS),
         ],
     );
     let others = [
         ("Lobster", lobster, Goal::TimesLess(4.0)),
         ("spec-kit", spec_kit, Goal::TimesLess(4.0)),
         ("just, which saves nothing", just, Goal::Within(2.0)),
+        (FLOOR, floor, Goal::None),
     ];
     compare("200 commands, each saved, ms", ours, &others);
 }

@@ -28,6 +28,8 @@ pub struct Project {
     root: PathBuf,
     /// Whether calls go through GNU time, which slows them.
     pub weighs_memory: bool,
+    /// What the launcher starts in place of the helper.
+    pub stand_in: Option<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -46,7 +48,7 @@ impl Project {
         for folder in ["app/.git", "app/workflows", "tmp"] {
             fs::create_dir_all(home.path().join(folder)).unwrap();
         }
-        Self { home, root, weighs_memory: false }
+        Self { home, root, weighs_memory: false, stand_in: None }
     }
 
     /// With one pipeline, `p`.
@@ -84,6 +86,7 @@ impl Project {
         for variable in ["TMPDIR", "PIPELINE_STATE_DIR", "LOBSTER_STATE_DIR"] {
             command.env(variable, home.join("tmp"));
         }
+        command.envs(self.stand_in.iter().map(|program| ("PIPELINE_HELPER", program)));
         if let Some(file) = input {
             command.stdin(fs::File::open(self.root.join(file)).unwrap());
         }

@@ -4,17 +4,17 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
 
-use super::archive::Archive;
 use super::listing::{Edit, Listing};
-use super::repository::{Head, Repository};
+use super::repository::{GitHead, Repository};
+use super::vault::Vault;
 use super::version::Version;
 use crate::error::{IoContext, Result};
 
 pub fn keep_replaced(
     repository: &Repository,
-    head: &Head,
+    head: &GitHead,
     listing: &Listing,
-    archive: &Archive,
+    vault: &Vault,
 ) -> Result<()> {
     let mut wanted = Vec::new();
     for Edit { old, new, .. } in listing.edits() {
@@ -23,7 +23,7 @@ pub fn keep_replaced(
             && old.file != new.file
             && !old.is_private
             && file.can_be_kept()
-            && !archive.has(file)
+            && !vault.has(file)
         {
             wanted.push((file, old.with_lf.as_deref().unwrap_or(&file.id)));
         }
@@ -31,10 +31,10 @@ pub fn keep_replaced(
     if wanted.is_empty() {
         return Ok(());
     }
-    let mut list = archive.draft()?;
+    let mut list = vault.draft()?;
     let ids: String = wanted.iter().map(|(_, id)| format!("{id}\n")).collect();
     let input = list.write_all(ids.as_bytes()).and_then(|()| list.reopen());
-    let scratch = repository.scratch(&archive.cache()?, head.hash)?;
+    let scratch = repository.scratch(&vault.cache()?, head.hash)?;
     let git = scratch.git_with(&head.objects, "cat-file").args(["--batch", "--buffer"]);
     git.input(input.doing("write", list.path())?).stream(|output| {
         let mut output = BufReader::new(output);
@@ -43,7 +43,7 @@ pub fn keep_replaced(
             let Some(blob) = blob else { continue };
             let bytes = if *id == *file.id { blob } else { crlf_form(&blob) };
             if file.names(&bytes) {
-                archive.keep(file, &bytes, false)?;
+                vault.keep(file, &bytes, false)?;
             }
         }
         Ok(())

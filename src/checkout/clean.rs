@@ -20,12 +20,11 @@ pub fn is_clean(repository: &Repository, listing: &Listing) -> Result<bool> {
     if differing.is_empty() {
         return Ok(true);
     }
-    let settings = repository.settings()?;
-    let (index, filtered) =
-        both(|| repository.index(&settings), || repository.filtered(&settings))?;
+    let config = repository.config()?;
+    let (index, filtered) = both(|| repository.index(&config), || repository.filtered(&config))?;
     let index: HashMap<_, _> = index.iter().map(|entry| (entry.name.as_str(), entry)).collect();
-    let is_sparse = settings.flag("core.sparsecheckout") == Some(true);
-    let modes_count = settings.flag("core.filemode") != Some(false);
+    let is_sparse = config.flag("core.sparsecheckout") == Some(true);
+    let modes_count = config.flag("core.filemode") != Some(false);
 
     // The bytes of these may differ only because git converts them.
     let mut unsure = Vec::new();

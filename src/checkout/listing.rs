@@ -5,7 +5,7 @@ use std::ops::Bound::{Included, Unbounded};
 
 use serde::{Deserialize, Serialize};
 
-use super::names::{Root, folders_of};
+use super::names::{RootPrefix, folders_of};
 use super::version::{Id, Version};
 use crate::engine::FileChange;
 
@@ -14,7 +14,7 @@ pub type Versions = Vec<(String, Version)>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Entry {
+pub struct FileEntry {
     /// None once it is gone. The entry stays, so the name stays watched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<Version>,
@@ -33,7 +33,7 @@ pub struct Entry {
     pub with_lf: Option<String>,
 }
 
-impl Entry {
+impl FileEntry {
     pub fn is_tracked(&self) -> bool {
         self.staged.is_some() || self.committed.is_some()
     }
@@ -49,22 +49,22 @@ impl Entry {
 
 #[derive(Default)]
 pub struct Listing {
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, FileEntry>,
     /// What the edited entries were at first.
-    originals: BTreeMap<String, Option<Entry>>,
+    originals: BTreeMap<String, Option<FileEntry>>,
 }
 
 /// An entry in two snapshots.
 pub struct Edit<'a> {
     pub name: &'a str,
-    pub old: Option<&'a Entry>,
-    pub new: Option<&'a Entry>,
+    pub old: Option<&'a FileEntry>,
+    pub new: Option<&'a FileEntry>,
 }
 
 impl Edit<'_> {
     /// The change to HEAD's version, if the file itself is as it was and is not that version.
-    pub fn only_committed(&self, root: &Root) -> Option<FileChange> {
-        let (empty, new) = (Entry::default(), self.new?);
+    pub fn only_committed(&self, root: &RootPrefix) -> Option<FileChange> {
+        let (empty, new) = (FileEntry::default(), self.new?);
         let old = self.old.unwrap_or(&empty);
         let (file, before, after) =
             (old.file.as_ref(), old.committed.as_ref(), new.committed.as_ref());
@@ -94,20 +94,20 @@ pub enum Column {
 
 impl Listing {
     /// A commit's files, overlaid with later entries.
-    pub fn new(commit: Versions, later: impl IntoIterator<Item = (String, Entry)>) -> Self {
+    pub fn new(commit: Versions, later: impl IntoIterator<Item = (String, FileEntry)>) -> Self {
         let mut entries = BTreeMap::from_iter(commit.into_iter().map(|(name, version)| {
             let (staged, committed) = (Some(version.clone()), Some(version.clone()));
-            (name, Entry { file: Some(version), staged, committed, ..Entry::default() })
+            (name, FileEntry { file: Some(version), staged, committed, ..FileEntry::default() })
         }));
         entries.extend(later);
         Self { entries, originals: BTreeMap::new() }
     }
 
-    pub fn get(&self, name: &str) -> Option<&Entry> {
+    pub fn get(&self, name: &str) -> Option<&FileEntry> {
         self.entries.get(name)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Entry)> {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &FileEntry)> {
         self.entries.iter().map(|(name, entry)| (name.as_str(), entry))
     }
 
@@ -117,12 +117,12 @@ impl Listing {
     }
 
     /// The entries of the submodules and other repositories that hold `name`.
-    pub fn around(&self, name: &str) -> impl Iterator<Item = &Entry> {
+    pub fn around(&self, name: &str) -> impl Iterator<Item = &FileEntry> {
         folders_of(name).filter_map(|folder| self.entries.get(folder))
     }
 
     /// Adds the entry if it is new.
-    pub fn edit(&mut self, name: &str) -> &mut Entry {
+    pub fn edit(&mut self, name: &str) -> &mut FileEntry {
         self.originals.entry(name.into()).or_insert_with(|| self.entries.get(name).cloned());
         self.entries.entry(name.into()).or_default()
     }
@@ -160,7 +160,7 @@ impl Listing {
     }
 
     /// Between two clones, only the permissions that git carries count.
-    pub fn change(&self, edit: &Edit, root: &Root, is_moved: bool) -> Option<FileChange> {
+    pub fn change(&self, edit: &Edit, root: &RootPrefix, is_moved: bool) -> Option<FileChange> {
         let Edit { name, old, new } = *edit;
         let uncovered = old.or(new).and_then(|entry| entry.uncovered_as.as_ref());
         let before = old.map_or(uncovered, |entry| entry.file.as_ref());
@@ -172,8 +172,8 @@ impl Listing {
             path: root.path(name),
             before: before.map(Into::into),
             after: after.map(Into::into),
-            is_tracked: old.into_iter().chain(new).any(Entry::is_tracked)
-                || self.around(name).any(Entry::is_submodule),
+            is_tracked: old.into_iter().chain(new).any(FileEntry::is_tracked)
+                || self.around(name).any(FileEntry::is_submodule),
         })
     }
 }

@@ -3,33 +3,35 @@
 //! Git is only asked what HEAD and the index hold. The files are found, read and written here, so
 //! no filter, flag or setting comes between a snapshot and their bytes.
 
-mod archive;
 mod borrowed;
 mod clean;
 mod git;
+mod git_folders;
 mod listing;
 mod names;
 mod patch;
 mod repository;
 mod scan;
+mod search;
 mod stamps;
 mod take;
 mod undo;
+mod vault;
 mod version;
-mod walk;
 pub mod worktree;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use archive::Archive;
+pub use git_folders::GitFolders;
 use listing::{Column, Listing};
-use names::{Root, on_disk};
+use names::{RootPrefix, on_disk};
 use repository::Repository;
 use take::Taker;
-use undo::Undo;
+use undo::Restorer;
 pub use undo::Undone;
+use vault::Vault;
 use version::Version;
 pub use version::digest;
 
@@ -42,12 +44,12 @@ use crate::sys::programs::find_program;
 /// One run's view of the repository that its project is in.
 pub struct Checkout {
     repository: Repository,
-    archive: Archive,
-    root: Root,
+    vault: Vault,
+    root: RootPrefix,
 }
 
 /// A `FileChange` that has been checked.
-struct Change<'a> {
+struct CheckedChange<'a> {
     path: &'a str,
     name: String,
     before: Option<Version>,
@@ -64,10 +66,10 @@ impl Checkout {
             |folder: &&Path| folder.join(".git/HEAD").exists() || folder.join(".git").is_file();
         let top = root.ancestors().find(is_top).ok_or("this project is not in a git repository")?;
         let program = find_program("git").ok_or("git is not installed")?;
-        let root = Root::at(root.strip_prefix(top).unwrap_or(&root));
+        let root = RootPrefix::at(root.strip_prefix(top).unwrap_or(&root));
         Ok(Self {
             repository: Repository::new(program, top.into()),
-            archive: Archive::new(folder, root.clone()),
+            vault: Vault::new(folder, root.clone()),
             root,
         })
     }
@@ -105,7 +107,7 @@ impl Checkout {
 
     /// From now on keeps the bytes of the private files that `may_change` accepts.
     pub fn keep_bytes(&self, now: &Snapshot, may_change: &dyn Fn(&str) -> bool) -> Result<()> {
-        let mut released = self.archive.released();
+        let mut released = self.vault.released();
         let count = released.len();
         for (name, entry) in self.listing(now)?.iter() {
             if !entry.is_private || !may_change(&self.root.path(name)) {
@@ -114,16 +116,16 @@ impl Checkout {
             let path = on_disk(self.repository.top(), name);
             if let Some(file) = &entry.file
                 && file.can_be_kept()
-                && !self.archive.has(file)
+                && !self.vault.has(file)
                 && let Ok(bytes) =
                     path.symlink_metadata().and_then(|found| version::read(&path, &found))
                 && file.names(&bytes)
             {
-                self.archive.keep(file, &bytes, false)?;
+                self.vault.keep(file, &bytes, false)?;
             }
             released.insert(name.into());
         }
-        if released.len() == count { Ok(()) } else { self.archive.set_released(&released) }
+        if released.len() == count { Ok(()) } else { self.vault.set_released(&released) }
     }
 
     /// Whether the tracked files are exactly those of HEAD. False if files are not watched.
@@ -149,13 +151,13 @@ impl Checkout {
     /// Writes a patch that `git apply` takes at the repository's top. Returns the paths that are
     /// left out because their bytes are not kept.
     pub fn patch(&self, changes: &[FileChange], to: &mut dyn Write) -> Result<Vec<String>> {
-        patch::write(&self.repository, &self.archive, &self.checked(changes)?, to)
+        patch::write(&self.repository, &self.vault, &self.checked(changes)?, to)
     }
 
     /// Puts back each file that is still at `after`, if the bytes of both versions are kept. One
     /// that is at `before` counts as restored. Without `applies`, only says what it would do.
     pub fn undo(&self, changes: &[FileChange], applies: bool) -> Result<Undone> {
-        Ok(Undo::new(self.repository.top(), &self.archive, applies).run(self.checked(changes)?))
+        Ok(Restorer::new(self.repository.top(), &self.vault, applies).run(self.checked(changes)?))
     }
 
     /// The paths where the index or HEAD has changed since `since`, and does not hold `before`.
@@ -163,7 +165,7 @@ impl Checkout {
         let earlier = self.listing(since)?;
         let repository = &self.repository;
         let (staged, committed) = git::both(
-            || repository.staged(&repository.settings()?),
+            || repository.staged(&repository.config()?),
             || repository.committed(&repository.head()?),
         )?;
         let mut now = Listing::default();
@@ -192,28 +194,33 @@ impl Checkout {
 
     /// For a run that has ended: removes all that grows with the repository. Every call still works.
     pub fn compact(folder: &Path) -> Result<()> {
-        Archive::compact(folder)
+        Vault::compact(folder)
     }
 
     fn taker(&self) -> Taker<'_> {
-        Taker { repository: &self.repository, archive: &self.archive, root: &self.root }
+        Taker { repository: &self.repository, vault: &self.vault, root: &self.root }
     }
 
     fn listing(&self, snapshot: &Snapshot) -> Result<Listing> {
         match &snapshot.files {
-            Some(id) => Ok(self.archive.load(id, &self.repository)?.listing),
+            Some(id) => Ok(self.vault.load(id, &self.repository)?.listing),
             None => Ok(Listing::default()),
         }
     }
 
-    fn checked<'a>(&self, changes: &'a [FileChange]) -> Result<Vec<Change<'a>>> {
+    fn checked<'a>(&self, changes: &'a [FileChange]) -> Result<Vec<CheckedChange<'a>>> {
         let parse = |version: &Option<FileVersion>| match version {
             Some(FileVersion(text)) => Version::parse(text).map(Some),
             None => Some(None),
         };
         let check = |change: &'a FileChange| {
             let (before, after) = (parse(&change.before)?, parse(&change.after)?);
-            Some(Change { path: &change.path, name: self.root.name(&change.path)?, before, after })
+            Some(CheckedChange {
+                path: &change.path,
+                name: self.root.name(&change.path)?,
+                before,
+                after,
+            })
         };
         changes.iter().map(|change| check(change).ok_or(Error::SnapshotLost)).collect()
     }

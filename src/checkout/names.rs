@@ -52,12 +52,12 @@ pub fn folders_of(name: &str) -> impl DoubleEndedIterator<Item = &str> {
 /// git; a *path* starts at the project root.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Root {
+pub struct RootPrefix {
     /// Empty, or with a slash at its end.
     prefix: String,
 }
 
-impl Root {
+impl RootPrefix {
     pub fn at(from_top: &Path) -> Self {
         let parts = from_top.iter().map(|part| to_text(part.as_encoded_bytes()) + "/");
         Self { prefix: parts.collect() }

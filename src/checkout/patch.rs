@@ -3,21 +3,21 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::Change;
-use super::archive::Archive;
+use super::CheckedChange;
 use super::names::to_bytes;
 use super::repository::Repository;
+use super::vault::Vault;
 use super::version::{Hash, Version};
 use crate::error::{IoContext, Result};
 
 /// Returns the paths that are left out.
 pub fn write(
     repository: &Repository,
-    archive: &Archive,
-    changes: &[Change],
+    vault: &Vault,
+    changes: &[CheckedChange],
     to: &mut dyn Write,
 ) -> Result<Vec<String>> {
-    let is_kept = |version: &Version| archive.bytes(version).is_some();
+    let is_kept = |version: &Version| vault.bytes(version).is_some();
     let (kept, left_out): (Vec<_>, Vec<_>) =
         changes.iter().partition(|change| change.before.iter().chain(&change.after).all(is_kept));
     let left_out = left_out.iter().map(|change| change.path.to_owned()).collect();
@@ -26,9 +26,9 @@ pub fn write(
         return Ok(left_out);
     };
 
-    let script = archive.draft()?;
-    let input = write_script(archive, &kept, script.as_file()).and_then(|()| script.reopen());
-    let scratch = repository.scratch(&archive.cache()?, Hash::of_id(&any.id))?;
+    let script = vault.draft()?;
+    let input = write_script(vault, &kept, script.as_file()).and_then(|()| script.reopen());
+    let scratch = repository.scratch(&vault.cache()?, Hash::of_id(&any.id))?;
     let import = scratch.git("fast-import").args(["--quiet", "--done"]);
     import.input(input.doing("write", script.path())?).output()?;
     let diff = scratch.git("diff-tree").args(["-r", "--patch", "--binary", "before", "after"]);
@@ -39,14 +39,14 @@ pub fn write(
 }
 
 /// Two commits for `git fast-import`, which hold only the changed files.
-fn write_script(archive: &Archive, changes: &[&Change], to: impl Write) -> io::Result<()> {
+fn write_script(vault: &Vault, changes: &[&CheckedChange], to: impl Write) -> io::Result<()> {
     let mut to = BufWriter::new(to);
     for side in ["before", "after"] {
         writeln!(to, "commit refs/heads/{side}\ncommitter <> 0 +0000\ndata 0")?;
         for change in changes {
             let version = if side == "before" { &change.before } else { &change.after };
             let Some(version) = version else { continue };
-            let bytes = archive.bytes(version).ok_or(io::ErrorKind::NotFound)?;
+            let bytes = vault.bytes(version).ok_or(io::ErrorKind::NotFound)?;
             let name: String =
                 to_bytes(&change.name).iter().map(|byte| format!("\\{byte:03o}")).collect();
             writeln!(to, "M {:o} inline \"{name}\"\ndata {}", version.git_mode(), bytes.len())?;

@@ -17,7 +17,7 @@ pub struct Repository {
 }
 
 /// HEAD, and where git keeps its files.
-pub struct Head {
+pub struct GitHead {
     pub branch: Option<String>,
     pub commit: Option<String>,
     pub hash: Hash,
@@ -26,7 +26,7 @@ pub struct Head {
     pub exclude: PathBuf,
 }
 
-pub struct Settings(BTreeMap<String, Option<Vec<u8>>>);
+pub struct GitConfig(BTreeMap<String, Option<Vec<u8>>>);
 
 pub struct Indexed {
     pub name: String,
@@ -66,7 +66,7 @@ impl Repository {
         Ok(digest([facts.as_bytes()])[..16].into())
     }
 
-    pub fn head(&self) -> Result<Head> {
+    pub fn head(&self) -> Result<GitHead> {
         let places = ["index", "objects", "info/exclude"].map(|name| ["--git-path", name]);
         let facts = (self.git("rev-parse").args(["--show-object-format"]))
             .args(places.as_flattened())
@@ -82,7 +82,7 @@ impl Repository {
             // Only this names a branch that has no commit yet.
             None => self.git("symbolic-ref").args(["--quiet", "HEAD"]).answer()?,
         };
-        Ok(Head {
+        Ok(GitHead {
             branch: reference.trim_ascii_end().strip_prefix(b"refs/heads/").map(to_text),
             commit: rest.first().map(|line| to_text(line)),
             hash: if format == b"sha256" { Hash::Sha256 } else { Hash::Sha1 },
@@ -101,20 +101,20 @@ impl Repository {
         }
     }
 
-    pub fn settings(&self) -> Result<Settings> {
+    pub fn config(&self) -> Result<GitConfig> {
         let names = r"^(core\.(excludesfile|ignorecase|filemode|sparsecheckout)|index\.sparse)$";
         let output = self.git("config").args(["-z", "--get-regexp", names]).answer()?;
         let pairs = records(&output).map(|record| match split_at(record, b'\n') {
             Some((name, value)) => (to_text(name), Some(value.to_vec())),
             None => (to_text(record), None),
         });
-        Ok(Settings(pairs.collect()))
+        Ok(GitConfig(pairs.collect()))
     }
 
     /// The ignore rules from outside the tree, the weaker first.
-    pub fn outer_rules(&self, head: &Head, settings: &Settings) -> Vec<String> {
+    pub fn outer_rules(&self, head: &GitHead, config: &GitConfig) -> Vec<String> {
         let home = PathBuf::from(env::var_os("HOME").unwrap_or_default());
-        let global = match (settings.0.get("core.excludesfile"), env::var_os("XDG_CONFIG_HOME")) {
+        let global = match (config.0.get("core.excludesfile"), env::var_os("XDG_CONFIG_HOME")) {
             (Some(Some(path)), _) => match path.strip_prefix(b"~/") {
                 Some(rest) => home.join(path_of(rest)),
                 None => self.top.join(path_of(path)),
@@ -127,19 +127,19 @@ impl Repository {
     }
 
     /// To list each file of a sparse index, git would write trees. It lists such a folder as `name/`.
-    fn ls_files(&self, settings: &Settings) -> Git {
+    fn ls_files(&self, config: &GitConfig) -> Git {
         let git = self.git("ls-files").args(["-z"]);
-        if settings.flag("index.sparse") == Some(true) { git.args(["--sparse"]) } else { git }
+        if config.flag("index.sparse") == Some(true) { git.args(["--sparse"]) } else { git }
     }
 
-    pub fn staged(&self, settings: &Settings) -> Result<Versions> {
-        let output = self.ls_files(settings).args(["--stage"]).output()?;
+    pub fn staged(&self, config: &GitConfig) -> Result<Versions> {
+        let output = self.ls_files(config).args(["--stage"]).output()?;
         Ok(records(&output).filter_map(index_record).collect())
     }
 
     /// Git does not promise the form of `--debug`. A file whose stat data is not understood is read.
-    pub fn index(&self, settings: &Settings) -> Result<Vec<Indexed>> {
-        let output = self.ls_files(settings).args(["--stage", "-t", "--debug"]).output()?;
+    pub fn index(&self, config: &GitConfig) -> Result<Vec<Indexed>> {
+        let output = self.ls_files(config).args(["--stage", "-t", "--debug"]).output()?;
         let mut entries = Vec::new();
         let mut rest = output.as_slice();
         while let Some((record, after)) = split_at(rest, 0) {
@@ -156,9 +156,9 @@ impl Repository {
     }
 
     /// The tracked files that git converts in ways that may keep their size.
-    pub fn filtered(&self, settings: &Settings) -> Result<HashSet<String>> {
+    pub fn filtered(&self, config: &GitConfig) -> Result<HashSet<String>> {
         let plain = ":(exclude,attr:!filter !working-tree-encoding)";
-        let output = self.ls_files(settings).args(["--", plain]).output()?;
+        let output = self.ls_files(config).args(["--", plain]).output()?;
         Ok(records(&output).map(to_text).collect())
     }
 
@@ -170,18 +170,18 @@ impl Repository {
     }
 
     /// A commit's files, for `parse_tree`.
-    pub fn tree(&self, head: &Head, commit: &str, drafts: &Path) -> Result<Vec<u8>> {
+    pub fn tree(&self, head: &GitHead, commit: &str, drafts: &Path) -> Result<Vec<u8>> {
         let scratch = self.scratch(drafts, head.hash)?;
         scratch.git_with(&head.objects, "ls-tree").args(["-r", "-z", "--long", commit]).output()
     }
 
-    pub fn committed(&self, head: &Head) -> Result<Versions> {
+    pub fn committed(&self, head: &GitHead) -> Result<Versions> {
         let Some(commit) = &head.commit else { return Ok(Vec::new()) };
         Ok(parse_tree(&self.git("ls-tree").args(["-r", "-z", commit]).output()?, 0o755))
     }
 }
 
-impl Settings {
+impl GitConfig {
     pub fn flag(&self, name: &str) -> Option<bool> {
         let Some(value) = self.0.get(name)? else { return Some(true) };
         Some(!matches!(&*value.to_ascii_lowercase(), b"" | b"0" | b"false" | b"no" | b"off"))

@@ -4,15 +4,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs::Metadata;
 use std::time::Instant;
 
-use super::archive::Archive;
 use super::borrowed::is_crlf_form;
 use super::git::both;
-use super::listing::{Entry, Listing};
+use super::listing::{FileEntry, Listing};
 use super::names::on_disk;
 use super::repository::Repository;
+use super::search::FoundFiles;
 use super::stamps::{Stamp, Stamps};
+use super::vault::Vault;
 use super::version::{self, Hash, Id, Version};
-use super::walk::Found;
 use crate::error::Result;
 use crate::limits::KEPT_FILE_BYTES;
 use crate::sys::stat::Stat;
@@ -22,16 +22,16 @@ const FILES_PER_THREAD: usize = 1000;
 
 pub struct Scan<'a> {
     pub repository: &'a Repository,
-    pub archive: &'a Archive,
+    pub vault: &'a Vault,
     pub hash: Hash,
     pub stamps: &'a Stamps,
-    pub found: &'a Found,
+    pub found: &'a FoundFiles,
     /// Whether the listing holds the versions of HEAD, whose bytes git keeps.
     pub is_first: bool,
     pub deadline: Option<Instant>,
 }
 
-/// Which bytes stay out of the archive.
+/// Which bytes stay out of the vault.
 struct Privacy {
     released: BTreeSet<String>,
     /// So that a private file is private under another name too.
@@ -41,7 +41,7 @@ struct Privacy {
 /// What a scan has learned of some entries.
 #[derive(Default)]
 struct Findings {
-    edits: Vec<(String, Entry)>,
+    edits: Vec<(String, FileEntry)>,
     stamps: Vec<Stamp>,
 }
 
@@ -49,7 +49,7 @@ impl Scan<'_> {
     /// Returns the stamps that hold now.
     pub fn run(&self, listing: &mut Listing) -> Result<Vec<Stamp>> {
         let entries: Vec<_> = listing.iter().collect();
-        let released = self.archive.released();
+        let released = self.vault.released();
         let private = (entries.iter())
             .filter(|(name, entry)| entry.is_private && !released.contains(*name))
             .filter_map(|(_, entry)| entry.file.as_ref())
@@ -66,7 +66,7 @@ impl Scan<'_> {
 
     fn examine_all(
         &self,
-        entries: &[(&str, &Entry)],
+        entries: &[(&str, &FileEntry)],
         share: usize,
         privacy: &Privacy,
     ) -> Result<Findings> {
@@ -91,9 +91,14 @@ impl Scan<'_> {
         Ok(findings)
     }
 
-    fn examine(&self, name: &str, entry: &mut Entry, privacy: &Privacy) -> Result<Option<Stamp>> {
+    fn examine(
+        &self,
+        name: &str,
+        entry: &mut FileEntry,
+        privacy: &Privacy,
+    ) -> Result<Option<Stamp>> {
         let path = on_disk(self.repository.top(), name);
-        // What the walk did not reach may lie behind a link.
+        // What the search did not reach may lie behind a link.
         let metadata = if self.found.has(name) { path.symlink_metadata().ok() } else { None };
         // A sandbox may mount a device over a file, which the folder's listing does not show.
         let Some(metadata) = metadata.filter(|it| it.is_file() || it.is_symlink() || it.is_dir())
@@ -134,7 +139,7 @@ impl Scan<'_> {
         &self,
         name: &str,
         metadata: &Metadata,
-        entry: &mut Entry,
+        entry: &mut FileEntry,
         privacy: &Privacy,
     ) -> Result<Version> {
         let path = on_disk(self.repository.top(), name);
@@ -160,7 +165,7 @@ impl Scan<'_> {
         {
             entry.with_lf = Some(committed.id.to_string());
         } else if !entry.is_private || privacy.released.contains(name) {
-            self.archive.keep(&version, &bytes, false)?;
+            self.vault.keep(&version, &bytes, false)?;
         }
         Ok(version)
     }

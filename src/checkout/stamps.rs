@@ -6,13 +6,12 @@
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::archive::Archive;
 use super::listing::Listing;
-use super::repository::{Head, Indexed};
+use super::repository::{GitHead, Indexed};
+use super::vault::Vault;
 use crate::error::{IoContext, Result};
+use crate::sys::files::replace_lightly;
 use crate::sys::stat::{FileTime, Stat};
-
-const FILE: &str = "cache/stamps";
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stamp(u64);
@@ -33,10 +32,10 @@ pub struct Stamps {
 }
 
 impl Stamps {
-    pub fn load(archive: &Archive) -> Result<Self> {
-        let clock = archive.draft()?;
+    pub fn load(vault: &Vault) -> Result<Self> {
+        let clock = vault.draft()?;
         let start = Stat::of(&clock.as_file().metadata().doing("read", clock.path())?).changed;
-        let saved = archive.read(FILE).unwrap_or_default();
+        let saved = vault.read("cache/stamps").unwrap_or_default();
         let known = saved.as_chunks().0.iter().map(|stamp| Stamp(u64::from_le_bytes(*stamp)));
         Ok(Self { known: known.collect(), saved, start })
     }
@@ -58,7 +57,7 @@ impl Stamps {
     /// Other line ends show in the size. The index's flags count for nothing.
     pub fn learn(
         &mut self,
-        head: &Head,
+        head: &GitHead,
         index: &[Indexed],
         filtered: &HashSet<String>,
         listing: &Listing,
@@ -78,13 +77,12 @@ impl Stamps {
         }
     }
 
-    pub fn replace(self, stamps: &[Stamp], archive: &Archive) -> Result<()> {
+    pub fn replace(self, stamps: &[Stamp], vault: &Vault) -> Result<()> {
         let bytes: Vec<_> = stamps.iter().flat_map(|stamp| stamp.0.to_le_bytes()).collect();
         if bytes == self.saved {
             return Ok(());
         }
-        // A rename over the old file would have ext4 write the new one to disk at once.
-        archive.remove(FILE)?;
-        archive.write(FILE, &bytes, false)
+        let path = vault.cache()?.join("stamps");
+        replace_lightly(&path, &bytes).doing("write", &path)
     }
 }

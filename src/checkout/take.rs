@@ -3,33 +3,33 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::archive::{Archive, Base};
 use super::borrowed;
 use super::git::both;
-use super::listing::{Column, Edit, Entry, Listing};
-use super::names::Root;
-use super::repository::{Head, Repository, Settings};
+use super::listing::{Column, Edit, FileEntry, Listing};
+use super::names::RootPrefix;
+use super::repository::{GitConfig, GitHead, Repository};
 use super::scan::Scan;
+use super::search::{FileSearch, FoundFiles, Rules};
 use super::stamps::{Stamp, Stamps};
+use super::vault::{Base, Vault};
 use super::version::Version;
-use super::walk::{Found, Rules, Walk};
 use crate::engine::{FileChange, Keeps, Snapshot};
 use crate::error::{IoContext, Result};
 use crate::sys::stat::{Stat, permissions};
 
 pub struct Taker<'a> {
     pub repository: &'a Repository,
-    pub archive: &'a Archive,
-    pub root: &'a Root,
+    pub vault: &'a Vault,
+    pub root: &'a RootPrefix,
 }
 
 impl Taker<'_> {
     pub fn first(&self, patience: Option<Duration>) -> Result<(Snapshot, Option<String>)> {
-        let Self { repository, archive, root } = *self;
+        let Self { repository, vault, root } = *self;
         let deadline = patience.map(|patience| Instant::now() + patience);
         let top = repository.top();
-        let mut stamps = Stamps::load(archive)?;
-        let (settings, head) = both(|| repository.settings(), || repository.head())?;
+        let mut stamps = Stamps::load(vault)?;
+        let (config, head) = both(|| repository.config(), || repository.head())?;
         let index_stat = stat_of(&head.index);
 
         let base = match head.commit.clone() {
@@ -37,10 +37,10 @@ impl Taker<'_> {
             None => Base::Nothing,
         };
         let ((index, filtered), mut listing) = both(
-            || both(|| repository.index(&settings), || repository.filtered(&settings)),
+            || both(|| repository.index(&config), || repository.filtered(&config)),
             || {
-                let list = |commit: &str| repository.tree(&head, commit, &archive.cache()?);
-                Ok(Listing::new(archive.base(&base, list)?, []))
+                let list = |commit: &str| repository.tree(&head, commit, &vault.cache()?);
+                Ok(Listing::new(vault.base(&base, list)?, []))
             },
         )?;
         if !index.is_empty() && !index.iter().any(|entry| root.holds(&entry.name)) {
@@ -49,9 +49,9 @@ impl Taker<'_> {
         stamps.learn(&head, &index, &filtered, &listing);
         listing.set(Column::Staged, index.into_iter().map(|it| (it.name, it.version)).collect());
 
-        let mut rules = self.outer_rules(&head, &settings);
+        let mut rules = self.outer_rules(&head, &config);
         let found =
-            Walk { top, watched: &listing, rules: &rules, is_frozen: false, deadline }.run();
+            FileSearch { top, watched: &listing, rules: &rules, is_frozen: false, deadline }.run();
         rules.inner.clone_from(&found.inner_rules);
         // What a filter such as git-crypt's puts in the checkout may be secret.
         for name in found.new.iter().chain(&filtered) {
@@ -62,50 +62,49 @@ impl Taker<'_> {
         if deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return self.give_up(head, "a snapshot of this checkout takes too long");
         }
-        let id = archive.save_first(base, &listing, &rules)?;
+        let id = vault.save_first(base, &listing, &rules)?;
         self.save_stamps(stamps, fresh, index_stat, &id)?;
         Ok((self.snapshot(head, Some(id))?, None))
     }
 
     pub fn next(&self, previous: &Snapshot, keeps: Keeps) -> Result<(Snapshot, Vec<FileChange>)> {
-        let Self { repository, archive, root } = *self;
+        let Self { repository, vault, root } = *self;
         let Some(previous_id) = &previous.files else {
             return Ok((self.snapshot(repository.head()?, None)?, Vec::new()));
         };
-        let ((settings, head), (mut stored, mut found)) = both(
-            || both(|| repository.settings(), || repository.head()),
+        let ((config, head), (mut stored, mut found)) = both(
+            || both(|| repository.config(), || repository.head()),
             || {
-                let stored = archive.load(previous_id, repository)?;
-                let found = self.walk(&stored.listing, &stored.rules, true);
+                let stored = vault.load(previous_id, repository)?;
+                let found = self.search(&stored.listing, &stored.rules, true);
                 Ok((stored, found))
             },
         )?;
         let listing = &mut stored.listing;
         let is_moved = repository.place()? != previous.place;
-        let mut stamps = Stamps::load(archive)?;
+        let mut stamps = Stamps::load(vault)?;
         let index_stat = stat_of(&head.index);
         if is_moved || stamps.is_empty() {
             let (index, filtered) =
-                both(|| repository.index(&settings), || repository.filtered(&settings))?;
+                both(|| repository.index(&config), || repository.filtered(&config))?;
             stamps.learn(&head, &index, &filtered, listing);
         }
         if !index_stat.is_some_and(|stat| stamps.has(index_stamp(&stat, previous_id))) {
-            listing.set(Column::Staged, repository.staged(&settings)?);
+            listing.set(Column::Staged, repository.staged(&config)?);
         }
         if head.commit != previous.commit {
             listing.set(Column::Committed, repository.committed(&head)?);
         }
 
-        self.hide_newly_filtered(listing, &settings)?;
+        self.hide_newly_filtered(listing, &config)?;
 
         let mut rules = stored.rules.clone();
         if !keeps.rules {
-            rules =
-                Rules { inner: found.inner_rules.clone(), ..self.outer_rules(&head, &settings) };
+            rules = Rules { inner: found.inner_rules.clone(), ..self.outer_rules(&head, &config) };
         }
         let mut uncovered = Vec::new();
         if rules != stored.rules || listing.edits().any(|edit| is_missed(&edit, &found)) {
-            let again = self.walk(listing, &rules, keeps.rules);
+            let again = self.search(listing, &rules, keeps.rules);
             uncovered = found.absorb(&again);
             if !keeps.rules {
                 rules.inner = again.inner_rules;
@@ -134,9 +133,9 @@ impl Taker<'_> {
             listing.edits().filter_map(|edit| listing.change(&edit, root, is_moved)).collect();
         // One waits for git, and the other for the disk.
         let ((), id) = both(
-            || borrowed::keep_replaced(repository, &head, &stored.listing, archive),
+            || borrowed::keep_replaced(repository, &head, &stored.listing, vault),
             || {
-                let id = archive.save(&stored, &rules)?;
+                let id = vault.save(&stored, &rules)?;
                 self.save_stamps(stamps, fresh, index_stat, &id)?;
                 Ok(id)
             },
@@ -145,40 +144,32 @@ impl Taker<'_> {
     }
 
     /// For the filtered files that come with a pull, or with another branch.
-    fn hide_newly_filtered(&self, listing: &mut Listing, settings: &Settings) -> Result<()> {
+    fn hide_newly_filtered(&self, listing: &mut Listing, config: &GitConfig) -> Result<()> {
         let added = listing.edits().filter(|edit| edit.old.is_none());
         let added: Vec<_> = added.map(|edit| edit.name.to_owned()).collect();
         if added.is_empty() {
             return Ok(());
         }
-        let filtered = self.repository.filtered(settings)?;
+        let filtered = self.repository.filtered(config)?;
         for name in added.iter().filter(|name| filtered.contains(*name)) {
             listing.edit(name).is_private = true;
         }
         Ok(())
     }
 
-    fn walk(&self, watched: &Listing, rules: &Rules, is_frozen: bool) -> Found {
-        Walk { top: self.repository.top(), watched, rules, is_frozen, deadline: None }.run()
+    fn search(&self, watched: &Listing, rules: &Rules, is_frozen: bool) -> FoundFiles {
+        FileSearch { top: self.repository.top(), watched, rules, is_frozen, deadline: None }.run()
     }
 
-    fn scan<'a>(&'a self, head: &Head, stamps: &'a Stamps, found: &'a Found) -> Scan<'a> {
-        let Self { repository, archive, .. } = *self;
-        Scan {
-            repository,
-            archive,
-            hash: head.hash,
-            stamps,
-            found,
-            is_first: false,
-            deadline: None,
-        }
+    fn scan<'a>(&'a self, head: &GitHead, stamps: &'a Stamps, found: &'a FoundFiles) -> Scan<'a> {
+        let Self { repository, vault, .. } = *self;
+        Scan { repository, vault, hash: head.hash, stamps, found, is_first: false, deadline: None }
     }
 
-    fn outer_rules(&self, head: &Head, settings: &Settings) -> Rules {
+    fn outer_rules(&self, head: &GitHead, config: &GitConfig) -> Rules {
         Rules {
-            outer: self.repository.outer_rules(head, settings),
-            ignores_case: settings.flag("core.ignorecase") == Some(true),
+            outer: self.repository.outer_rules(head, config),
+            ignores_case: config.flag("core.ignorecase") == Some(true),
             ..Rules::default()
         }
     }
@@ -199,15 +190,15 @@ impl Taker<'_> {
     ) -> Result<()> {
         fresh
             .extend(index.filter(|stat| stamps.can_trust(stat)).map(|stat| index_stamp(&stat, id)));
-        stamps.replace(&fresh, self.archive)
+        stamps.replace(&fresh, self.vault)
     }
 
-    fn give_up(&self, head: Head, why: &str) -> Result<(Snapshot, Option<String>)> {
-        self.archive.discard()?;
+    fn give_up(&self, head: GitHead, why: &str) -> Result<(Snapshot, Option<String>)> {
+        self.vault.discard()?;
         Ok((self.snapshot(head, None)?, Some(why.into())))
     }
 
-    fn snapshot(&self, head: Head, files: Option<String>) -> Result<Snapshot> {
+    fn snapshot(&self, head: GitHead, files: Option<String>) -> Result<Snapshot> {
         Ok(Snapshot {
             branch: head.branch,
             commit: head.commit,
@@ -226,14 +217,14 @@ fn stat_of(path: &Path) -> Option<Stat> {
     path.metadata().ok().map(|metadata| Stat::of(&metadata))
 }
 
-/// Whether git has begun to track something that the walk did not look at.
-fn is_missed(edit: &Edit, found: &Found) -> bool {
+/// Whether git has begun to track something that the search did not look at.
+fn is_missed(edit: &Edit, found: &FoundFiles) -> bool {
     let [was_submodule, is_submodule] =
-        [edit.old, edit.new].map(|it| it.is_some_and(Entry::is_submodule));
+        [edit.old, edit.new].map(|it| it.is_some_and(FileEntry::is_submodule));
     (edit.old.is_none() && !found.has(edit.name)) || (is_submodule && !was_submodule)
 }
 
 /// Whether this was a repository whose files were out of sight, or a submodule not checked out.
-fn was_closed(entry: &Entry) -> bool {
+fn was_closed(entry: &FileEntry) -> bool {
     entry.file.as_ref().map_or(entry.is_submodule(), Version::is_repository)
 }

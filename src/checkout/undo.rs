@@ -5,9 +5,9 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use super::Change;
-use super::archive::Archive;
+use super::CheckedChange;
 use super::names::{folders_of, on_disk};
+use super::vault::Vault;
 use super::version::{self, Hash, Version};
 use crate::error::{IoContext, Result};
 use crate::sys::files::{symlink, sync};
@@ -22,9 +22,9 @@ pub struct Undone {
 
 const CHANGED: &str = "it has changed since";
 
-pub struct Undo<'a> {
+pub struct Restorer<'a> {
     top: &'a Path,
-    archive: &'a Archive,
+    vault: &'a Vault,
     applies: bool,
     /// What a trial would have removed by now.
     gone: HashSet<PathBuf>,
@@ -38,12 +38,12 @@ enum Present {
     File(Version, Vec<u8>),
 }
 
-impl<'a> Undo<'a> {
-    pub fn new(top: &'a Path, archive: &'a Archive, applies: bool) -> Self {
-        Self { top, archive, applies, gone: HashSet::new() }
+impl<'a> Restorer<'a> {
+    pub fn new(top: &'a Path, vault: &'a Vault, applies: bool) -> Self {
+        Self { top, vault, applies, gone: HashSet::new() }
     }
 
-    pub fn run(mut self, mut changes: Vec<Change>) -> Undone {
+    pub fn run(mut self, mut changes: Vec<CheckedChange>) -> Undone {
         // New files go first: one may stand where a folder was, or have an old name in other letters.
         changes.sort_by_key(|change| change.before.is_some());
         let mut undone = Undone::default();
@@ -58,7 +58,7 @@ impl<'a> Undo<'a> {
         undone
     }
 
-    fn put_back(&mut self, change: &Change) -> Result<(), String> {
+    fn put_back(&mut self, change: &CheckedChange) -> Result<(), String> {
         let (before, after) = (change.before.as_ref(), change.after.as_ref());
         let Some(any) = before.or(after) else { return Ok(()) };
         if before.into_iter().chain(after).any(|it| it.is_submodule() || it.is_repository()) {
@@ -89,13 +89,12 @@ impl<'a> Undo<'a> {
             return Err("something else is in its way".into());
         }
         let earlier = match before {
-            Some(version) => Some((
-                version,
-                self.archive.bytes(version).ok_or("its earlier bytes are not kept")?,
-            )),
+            Some(version) => {
+                Some((version, self.vault.bytes(version).ok_or("its earlier bytes are not kept")?))
+            }
             None => None,
         };
-        if after.is_some_and(|version| !self.archive.has(version)) {
+        if after.is_some_and(|version| !self.vault.has(version)) {
             return Err("its present bytes are not kept".into());
         }
         if self.applies {
@@ -150,7 +149,7 @@ impl<'a> Undo<'a> {
     ) -> Result<()> {
         if let Present::File(version, bytes) = present {
             // This is about to be the only copy.
-            self.archive.keep(version, bytes, true)?;
+            self.vault.keep(version, bytes, true)?;
         }
         let path = on_disk(self.top, name);
         let Some((version, bytes)) = with else {
@@ -158,7 +157,7 @@ impl<'a> Undo<'a> {
             self.remove_empty_folders(name);
             return Ok(());
         };
-        let cache = self.archive.cache()?;
+        let cache = self.vault.cache()?;
         let write = || {
             let parent = path.parent().unwrap_or(self.top);
             fs::create_dir_all(parent)?;

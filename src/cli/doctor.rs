@@ -89,14 +89,14 @@ fn pipelines(catalog: &Catalog) -> Finding {
         )
 }
 
-fn run(project: &Project, record: &RunSummary) -> Finding {
-    let RunSummary { run, pipeline, .. } = record;
-    let finding = fine("run", &format!("{run} of {pipeline} is {}", record.state_word()));
+fn run(project: &Project, summary: &RunSummary) -> Finding {
+    let RunSummary { run, pipeline, .. } = summary;
+    let finding = fine("run", &format!("{run} of {pipeline} is {}", summary.state_word()));
     match Runs::of(project).open_whole(run) {
         Err(why) => {
             fine("run", &format!("{run} cannot be read")).advising(Level::Error, &why.to_string())
         }
-        Ok(_) if record.status == Some(RunStatus::Busy) => {
+        Ok(_) if summary.status == Some(RunStatus::Busy) => {
             finding.advising(Level::Warning, &format!("Wait for it with `status {run} --wait`."))
         }
         Ok(_) => finding.advising(
@@ -106,68 +106,61 @@ fn run(project: &Project, record: &RunSummary) -> Finding {
     }
 }
 
-impl Call {
-    pub fn doctor(&self) -> CallResult {
-        let project = Project::around_here()?;
-        let (skills, runs, bash) =
-            (Skills::of(&project), Runs::of(&project).unfinished(), find_program("bash"));
-        let agents = listed(preset_names().filter(|name| find_program(name).is_some()), 200);
-        let runs_folder = Some(project.state_folder())
-            .filter(|folder| folder.exists())
-            .unwrap_or(project.root.clone());
-        let mut findings = vec![
-            fine("version", env!("CARGO_PKG_VERSION")),
-            fine("project root", &project.root.to_string_lossy()),
-            pipelines(&self.catalog(&project)),
-            fine("shell", bash.as_ref().and_then(|bash| bash.to_str()).unwrap_or("sh")).unless(
-                bash.is_some(),
-                Level::Warning,
-                "Install bash. Under sh, a failure inside a pipe goes unnoticed.",
-            ),
-            fine("agents on PATH", if agents.is_empty() { "none" } else { &agents }).unless(
-                !agents.is_empty(),
-                Level::Warning,
-                "Only `run --agent` needs one, and it also takes a command of your own.",
-            ),
-            fine(
-                "skills",
-                &format!(
-                    "{} {}",
-                    count(skills.all().len(), "skill"),
-                    listed(skills.all().keys(), 200)
-                ),
-            )
-            .unless(
-                skills.find("pipeline").is_some(),
-                Level::Warning,
-                "No agent has /pipeline here. Install it with `npx skills add`.",
-            ),
-            writable(
-                "stored runs",
-                &runs_folder,
-                Level::Error,
-                "No run can start. Give this user, or the agent's sandbox, write access.",
-            ),
-            writable(
-                "state files",
-                &state_file::folder(),
-                Level::Warning,
-                "They go to .pipeline/runs/ instead. For another folder, set PIPELINE_STATE_DIR.",
-            ),
-            writable(
-                "temporary files",
-                &std::env::temp_dir(),
-                Level::Warning,
-                "A ticket works only inside its project. Set TMPDIR to a writable folder.",
-            ),
-        ];
-        findings.extend(runs.iter().map(|record| run(&project, record)));
-        findings.extend(runs.is_empty().then(|| fine("runs", "none is unfinished")));
-        let is_healthy = findings.iter().all(|finding| finding.level != Level::Error);
-        let text = || findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n");
-        let screen = self
-            .format
-            .pick(text, || to_json(Checkup { healthy: is_healthy, findings: &findings }));
-        Ok(Response { screen, status: if is_healthy { Status::Accepted } else { Status::Refused } })
-    }
+pub fn doctor(call: &Call) -> CallResult {
+    let project = Project::around_here()?;
+    let (skills, runs, bash) =
+        (Skills::of(&project), Runs::of(&project).unfinished(), find_program("bash"));
+    let agents = listed(preset_names().filter(|name| find_program(name).is_some()), 200);
+    let runs_folder = Some(project.state_folder())
+        .filter(|folder| folder.exists())
+        .unwrap_or(project.root.clone());
+    let mut findings = vec![
+        fine("version", env!("CARGO_PKG_VERSION")),
+        fine("project root", &project.root.to_string_lossy()),
+        pipelines(&call.catalog(&project)),
+        fine("shell", bash.as_ref().and_then(|bash| bash.to_str()).unwrap_or("sh")).unless(
+            bash.is_some(),
+            Level::Warning,
+            "Install bash. Under sh, a failure inside a pipe goes unnoticed.",
+        ),
+        fine("agents on PATH", if agents.is_empty() { "none" } else { &agents }).unless(
+            !agents.is_empty(),
+            Level::Warning,
+            "Only `run --agent` needs one, and it also takes a command of your own.",
+        ),
+        fine(
+            "skills",
+            &format!("{} {}", count(skills.all().len(), "skill"), listed(skills.all().keys(), 200)),
+        )
+        .unless(
+            skills.find("pipeline").is_some(),
+            Level::Warning,
+            "No agent has /pipeline here. Install it with `npx skills add`.",
+        ),
+        writable(
+            "stored runs",
+            &runs_folder,
+            Level::Error,
+            "No run can start. Give this user, or the agent's sandbox, write access.",
+        ),
+        writable(
+            "state files",
+            &state_file::folder(),
+            Level::Warning,
+            "They go to .pipeline/runs/ instead. For another folder, set PIPELINE_STATE_DIR.",
+        ),
+        writable(
+            "temporary files",
+            &std::env::temp_dir(),
+            Level::Warning,
+            "A ticket works only inside its project. Set TMPDIR to a writable folder.",
+        ),
+    ];
+    findings.extend(runs.iter().map(|summary| run(&project, summary)));
+    findings.extend(runs.is_empty().then(|| fine("runs", "none is unfinished")));
+    let is_healthy = findings.iter().all(|finding| finding.level != Level::Error);
+    let text = || findings.iter().map(Finding::line).collect::<Vec<_>>().join("\n");
+    let screen =
+        call.format.pick(text, || to_json(Checkup { healthy: is_healthy, findings: &findings }));
+    Ok(Response { screen, status: if is_healthy { Status::Accepted } else { Status::Refused } })
 }

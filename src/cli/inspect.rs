@@ -59,74 +59,72 @@ fn transcripts(run: &Run, at: &Address) -> Result<Vec<Blob>> {
     Ok(transcripts)
 }
 
-impl Call {
-    pub fn history(&self) -> CallResult {
-        let records = Runs::around_here()?.history();
-        let worktrees = records.iter().filter_map(|record| {
-            let root = record.worktree.as_ref().filter(|root| Path::new(root).exists())?;
-            Some(format!("[Worktree] {}: {}", record.run, printable(root)))
-        });
-        let text = || match records.is_empty() {
-            true => Error::NoRun.to_string(),
-            false => [runs::table_of(&records)]
-                .into_iter()
-                .chain(worktrees)
-                .chain(runs::warnings(&records))
-                .collect::<Vec<_>>()
-                .join("\n"),
+pub fn history(call: &Call) -> CallResult {
+    let summaries = Runs::around_here()?.history();
+    let worktrees = summaries.iter().filter_map(|summary| {
+        let root = summary.worktree.as_ref().filter(|root| Path::new(root).exists())?;
+        Some(format!("[Worktree] {}: {}", summary.run, printable(root)))
+    });
+    let text = || match summaries.is_empty() {
+        true => Error::NoRun.to_string(),
+        false => [runs::table_of(&summaries)]
+            .into_iter()
+            .chain(worktrees)
+            .chain(runs::warnings(&summaries))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    };
+    Ok(call.format.pick(text, || runs::json(&summaries)).into())
+}
+
+pub fn report(call: &Call, name: Option<&str>) -> CallResult {
+    let (runs, id) = latest(name)?;
+    let (run, mut history) = (runs.open_whole(&id)?, report::History::default());
+    run.each_event(|event, time| history.note(event, time))?;
+    let (view, summary) = (run.view(), run.summary());
+    Ok(call
+        .format
+        .pick(
+            || report::markdown(view, &summary, &history),
+            || report::json(view, &summary, &history),
+        )
+        .into())
+}
+
+pub fn output(
+    call: &Call,
+    name: &str,
+    step: &str,
+    is_stderr: bool,
+    is_transcript: bool,
+) -> CallResult {
+    let (runs, id) = latest(Some(name))?;
+    let run = runs.open_whole(&id)?;
+    let (at, store) = (run.view().find_step(step)?, run.view().store);
+    let blobs =
+        if is_transcript { transcripts(&run, &at)? } else { printed(&run, &at, is_stderr)? };
+    let last = blobs.last().ok_or_else(|| Error::NoOutput { step: at.to_string() })?;
+    let lost = |_| Error::OutputLost { step: at.to_string() };
+    if call.format == Format::Json {
+        let Excerpt { text, is_cut } = last.excerpt(store, limits::FILE_BYTES).map_err(lost)?;
+        let output = OutputJson {
+            run: &id,
+            step: &at,
+            text,
+            cut: is_cut,
+            bytes: last.size(),
+            path: store.path(last),
         };
-        Ok(self.format.pick(text, || runs::json(&records)).into())
+        return Ok(Screen::Json(to_json(output)).into());
     }
-
-    pub fn report(&self, name: Option<&str>) -> CallResult {
-        let (runs, id) = latest(name)?;
-        let (run, mut history) = (runs.open_whole(&id)?, report::History::default());
-        run.each_event(|event, time| history.note(event, time))?;
-        let (view, record) = (run.view(), run.record());
-        Ok(self
-            .format
-            .pick(
-                || report::markdown(view, &record, &history),
-                || report::json(view, &record, &history),
-            )
-            .into())
-    }
-
-    pub fn output(
-        &self,
-        name: &str,
-        step: &str,
-        is_stderr: bool,
-        is_transcript: bool,
-    ) -> CallResult {
-        let (runs, id) = latest(Some(name))?;
-        let run = runs.open_whole(&id)?;
-        let (at, store) = (run.view().find_step(step)?, run.view().store);
-        let blobs =
-            if is_transcript { transcripts(&run, &at)? } else { printed(&run, &at, is_stderr)? };
-        let last = blobs.last().ok_or_else(|| Error::NoOutput { step: at.to_string() })?;
-        let lost = |_| Error::OutputLost { step: at.to_string() };
-        if self.format == Format::Json {
-            let Excerpt { text, is_cut } = last.excerpt(store, limits::FILE_BYTES).map_err(lost)?;
-            let output = OutputJson {
-                run: &id,
-                step: &at,
-                text,
-                cut: is_cut,
-                bytes: last.size(),
-                path: store.path(last),
-            };
-            return Ok(Screen::Json(to_json(output)).into());
+    for blob in &blobs {
+        match store
+            .secrets()
+            .copy_masked(&mut blob.reader(store, 0).map_err(lost)?, &mut io::stdout().lock())
+        {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            copied => copied.doing("write", "standard output".as_ref())?,
         }
-        for blob in &blobs {
-            match store
-                .secrets()
-                .copy_masked(&mut blob.reader(store, 0).map_err(lost)?, &mut io::stdout().lock())
-            {
-                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
-                copied => copied.doing("write", "standard output".as_ref())?,
-            }
-        }
-        Ok(Screen::Text(String::new()).into())
     }
+    Ok(Screen::Text(String::new()).into())
 }

@@ -6,16 +6,14 @@ use crate::project::{Project, Templates};
 use crate::render::catalog::Overview;
 use crate::store::Runs;
 
-impl Call {
-    pub fn list(&self) -> CallResult {
-        let project = Project::around_here()?;
-        let catalog = self.catalog(&project);
-        let overview = Overview {
-            own: catalog.list(),
-            personal: catalog.next().map(|personal| personal.list()).unwrap_or_default(),
-            templates: Templates::of(&project).list(),
-            unfinished: Runs::of(&project).unfinished(),
-        };
-        Ok(overview.screen(self.format).into())
-    }
+pub fn list(call: &Call) -> CallResult {
+    let project = Project::around_here()?;
+    let catalog = call.catalog(&project);
+    let overview = Overview {
+        own: catalog.list(),
+        personal: catalog.next().map(|personal| personal.list()).unwrap_or_default(),
+        templates: Templates::of(&project).list(),
+        unfinished: Runs::of(&project).unfinished(),
+    };
+    Ok(overview.screen(call.format).into())
 }

@@ -51,7 +51,7 @@ pub fn find_unfinished(name: Option<&str>, caller: &Owner) -> Result<Lookup> {
     let runs = Runs::around_here()?;
     let orphans = Orphan::all(&runs, caller);
     let mut summaries = runs.unfinished();
-    summaries.extend(orphans.iter().map(|orphan| orphan.preview.record()));
+    summaries.extend(orphans.iter().map(|orphan| orphan.preview.summary()));
     let is_known = || runs.history().iter().any(|run| is_named(run, name));
     if let (Some(name), Some(other)) = (name, summaries.first())
         && !summaries.iter().any(|run| is_named(run, Some(name)))
@@ -78,15 +78,15 @@ pub fn parse_ticket(text: &str) -> Result<(&str, u32)> {
         .ok_or_else(|| Error::NotATicket { text: text.into() })
 }
 
-pub fn is_named(record: &RunSummary, name: Option<&str>) -> bool {
-    name.is_none_or(|name| record.pipeline == name || record.run == name)
+pub fn is_named(summary: &RunSummary, name: Option<&str>) -> bool {
+    name.is_none_or(|name| summary.pipeline == name || summary.run == name)
 }
 
-pub fn several(records: &[RunSummary]) -> Error {
+pub fn several(summaries: &[RunSummary]) -> Error {
     Error::SeveralRuns {
-        runs: records
+        runs: summaries
             .iter()
-            .map(|record| format!("{} ({})", record.run, record.pipeline))
+            .map(|summary| format!("{} ({})", summary.run, summary.pipeline))
             .collect(),
     }
 }

@@ -1,4 +1,4 @@
-//! Arguments in, a reply and an exit status out.
+//! CommandLine in, a reply and an exit status out.
 
 mod add;
 mod answer;
@@ -15,8 +15,10 @@ mod reply;
 mod response;
 mod resume;
 mod run;
+mod settings;
 mod start;
 mod status;
+mod take_up;
 mod usage;
 mod validate;
 
@@ -26,7 +28,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use self::args::{Arguments, Verb};
+use self::args::{CommandLine, Verb};
 use self::response::CallResult;
 use crate::engine::Answer;
 use crate::error::{Error, IoContext};
@@ -49,39 +51,39 @@ impl Call {
 
     fn dispatch(&self, verb: Verb) -> CallResult {
         match verb {
-            Verb::List => self.list(),
-            Verb::Validate(args) => self.validate(&args),
-            Verb::Show(args) => self.show(&args),
-            Verb::Start(args) => self.start(&args),
-            Verb::Done(args) => self.done(args),
-            Verb::Fail { to, error } => self.answer(&to, &Answer::Fail(error)),
+            Verb::List => list::list(self),
+            Verb::Validate(args) => validate::validate(self, &args),
+            Verb::Show(args) => start::show(self, &args),
+            Verb::Start(args) => start::start(self, &args),
+            Verb::Done(args) => answer::done(self, args),
+            Verb::Fail { to, error } => answer::answer(self, &to, &Answer::Fail(error)),
             Verb::Skip { to, reason, user } => {
-                self.answer(&to, &Answer::Skip { reason, by_user: user })
+                answer::answer(self, &to, &Answer::Skip { reason, by_user: user })
             }
-            Verb::Blocked { to, reason } => self.answer(&to, &Answer::Blocked(reason)),
-            Verb::Revise { to, words } => self.answer(&to, &Answer::Revise(words)),
-            Verb::Go(to) => self.answer(&to, &Answer::Go),
-            Verb::Pause(to) => self.answer(&to, &Answer::Pause),
-            Verb::Status { run, line: true, .. } => self.status_line(run.as_deref()),
-            Verb::Status { run, wait, .. } => self.status(run.as_deref(), wait),
-            Verb::Resume(args) => self.resume(&args),
-            Verb::Add(args) => self.add(&args),
-            Verb::Delete { name, yes } => self.delete(&name, yes),
+            Verb::Blocked { to, reason } => answer::answer(self, &to, &Answer::Blocked(reason)),
+            Verb::Revise { to, words } => answer::answer(self, &to, &Answer::Revise(words)),
+            Verb::Go(to) => answer::answer(self, &to, &Answer::Go),
+            Verb::Pause(to) => answer::answer(self, &to, &Answer::Pause),
+            Verb::Status { run, line: true, .. } => status::line(self, run.as_deref()),
+            Verb::Status { run, wait, .. } => status::status(self, run.as_deref(), wait),
+            Verb::Resume(args) => resume::resume(self, &args),
+            Verb::Add(args) => add::add(self, &args),
+            Verb::Delete { name, yes } => delete::delete(self, &name, yes),
             Verb::State { run } => inspect::state(run.as_deref()),
-            Verb::History => self.history(),
+            Verb::History => inspect::history(self),
             Verb::Output { run, step, stderr, transcript } => {
-                self.output(&run, &step, stderr, transcript)
+                inspect::output(self, &run, &step, stderr, transcript)
             }
-            Verb::Diff(selection) => self.diff(&selection),
-            Verb::Undo(args) => self.undo(&args),
-            Verb::Report { run } => self.report(run.as_deref()),
-            Verb::Run(args) => self.run(args),
-            Verb::Doctor => self.doctor(),
+            Verb::Diff(selection) => changes::diff(self, &selection),
+            Verb::Undo(args) => changes::undo(self, &args),
+            Verb::Report { run } => inspect::report(self, run.as_deref()),
+            Verb::Run(args) => run::run(self, args),
+            Verb::Doctor => doctor::doctor(self),
             Verb::Hook { event } => hook::hook(event, self.format),
-            Verb::Clean => self.clean(),
-            Verb::Guide { topic } => self.guide(topic),
+            Verb::Clean => delete::clean(self),
+            Verb::Guide { topic } => guide::guide(self, topic),
             Verb::Schema => guide::schema(),
-            Verb::Completions { shell } => self.completions(shell),
+            Verb::Completions { shell } => guide::completions(self, shell),
         }
     }
 }
@@ -98,8 +100,8 @@ pub fn main() -> ExitCode {
         words.remove(1);
     }
     let format = |json: bool| if json { Format::Json } else { Format::Text };
-    let status = match Arguments::try_parse_from(&words) {
-        Ok(Arguments { verb, json, dir, .. }) => {
+    let status = match CommandLine::try_parse_from(&words) {
+        Ok(CommandLine { verb, json, dir, .. }) => {
             let call = Call { exec, format: format(json), dir };
             response::print(call.dispatch(verb.unwrap_or(Verb::List)), call.format)
         }

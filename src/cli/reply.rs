@@ -8,7 +8,7 @@ use crate::engine::Notice;
 use crate::project::{Skills, caller};
 use crate::render::layout::Section;
 use crate::render::reply::Reply;
-use crate::render::{Screen, Shown, progress};
+use crate::render::{Shown, progress};
 use crate::store::Run;
 
 struct Listener {
@@ -34,52 +34,29 @@ impl Watcher for Listener {
     }
 }
 
-impl Call {
-    /// One that shows all open actions is for an agent that has lost its place, and so has a briefing.
-    pub fn reply(
-        &self,
-        run: &Run,
-        opening: Vec<Section>,
-        progress: Section,
-        shown: Shown,
-    ) -> Screen {
-        let briefs = matches!(shown, Shown::All);
-        self.render(run, opening, progress, shown, briefs)
+/// All that is open, with a briefing: the reply for an agent that has lost its place.
+pub fn position(run: &Run) -> Reply<'_> {
+    let skills = Skills::of(run.project());
+    Reply {
+        run,
+        helper: helper(),
+        agent: caller::agent(),
+        skill_file: Box::new(move |name| skills.find(name)),
+        opening: Vec::new(),
+        progress: Section::default(),
+        shown: Shown::All,
+        briefs: true,
     }
+}
 
-    pub fn render(
-        &self,
-        run: &Run,
-        opening: Vec<Section>,
-        progress: Section,
-        shown: Shown,
-        briefs: bool,
-    ) -> Screen {
-        let skills = Skills::of(run.project());
-        let skill_file = &|name: &str| skills.find(name);
-        Reply {
-            run,
-            helper: &helper(),
-            agent: caller::agent(),
-            skill_file,
-            opening,
-            progress,
-            shown,
-            briefs,
-        }
-        .render(self.format)
-    }
-
-    pub fn drive(&self, mut driver: Driver, opening: Vec<Section>, briefs: bool) -> CallResult {
-        let progress = Section::new(&format!("report {}", driver.run.id()), []);
-        let mut listener = Listener { progress, heartbeat: Heartbeat::default() };
-        driver.finish_all(&mut listener)?;
-        listener.tick(&mut driver);
-        let status = if driver.is_told_to_stop() { Status::Refused } else { Status::Accepted };
-        let shown = Shown::Only(std::mem::take(&mut driver.opened));
-        Ok(Response {
-            screen: self.render(&driver.run, opening, listener.progress, shown, briefs),
-            status,
-        })
-    }
+pub fn drive(call: &Call, mut driver: Driver, opening: Vec<Section>, briefs: bool) -> CallResult {
+    let progress = Section::new(&format!("report {}", driver.run.id()), []);
+    let mut listener = Listener { progress, heartbeat: Heartbeat::default() };
+    driver.finish_all(&mut listener)?;
+    listener.tick(&mut driver);
+    let status = if driver.is_told_to_stop() { Status::Refused } else { Status::Accepted };
+    let shown = Shown::Only(std::mem::take(&mut driver.opened));
+    let reply =
+        Reply { opening, progress: listener.progress, shown, briefs, ..position(&driver.run) };
+    Ok(Response { screen: reply.render(call.format), status })
 }

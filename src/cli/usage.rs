@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, Parser};
 
-use super::args::Arguments;
+use super::args::CommandLine;
 use super::response::{CallResult, Refusal, Status};
 use crate::render::Screen;
 use crate::text::{brief, one_line};
@@ -19,7 +19,9 @@ fn unknown_flag(error: &clap::Error) -> Option<&str> {
 
 /// An answer's text may start with a hyphen, so a mistyped flag is first taken for that text.
 fn mistyped_flag(words: &[String]) -> Option<clap::Error> {
-    let strict = Arguments::command().mut_subcommands(|verb| {
+    let mut lenient = CommandLine::command();
+    lenient.build();
+    let strict = lenient.mut_subcommands(|verb| {
         verb.mut_args(|arg| if arg.is_positional() { arg.allow_hyphen_values(false) } else { arg })
     });
     strict.try_get_matches_from(words).err().filter(|error| unknown_flag(error).is_some())
@@ -32,7 +34,7 @@ pub fn explain(error: clap::Error, words: &[OsString]) -> CallResult {
     // An error repeats the word at fault, which must not bring lines of its own.
     let given = words.iter().skip(1).map(|word| brief(&word.to_string_lossy()));
     let words: Vec<_> = ["pipeline-helper".into()].into_iter().chain(given).collect();
-    let text = match mistyped_flag(&words).or_else(|| Arguments::try_parse_from(&words).err()) {
+    let text = match mistyped_flag(&words).or_else(|| CommandLine::try_parse_from(&words).err()) {
         Some(error) if unknown_flag(&error) == Some("--exec") => {
             "--exec must be the very first argument.".into()
         }

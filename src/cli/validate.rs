@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::args::Validate;
+use clap::Args;
+
 use super::response::{CallResult, Response, Status};
 use super::{Call, read_stdin};
 use crate::definition::{Checked, CheckedFile, Severity};
@@ -14,6 +15,16 @@ use crate::project::{Catalog, Project};
 use crate::render::diagnostics;
 use crate::render::layout::cell;
 use crate::text::count;
+
+#[derive(Args)]
+pub struct Validate {
+    /// Names or files; - is standard input [default: every pipeline]
+    #[arg(value_name = "NAME|FILE|-")]
+    pub targets: Vec<String>,
+    /// Treat warnings as errors
+    #[arg(long)]
+    pub strict: bool,
+}
 
 fn check(project: &Project, catalog: &Catalog, target: &str) -> Result<Checked> {
     let path = Path::new(target);
@@ -45,60 +56,54 @@ fn report(file: &CheckedFile) -> String {
     lines.join("\n")
 }
 
-impl Call {
-    pub fn validate(&self, args: &Validate) -> CallResult {
-        let project = Project::around_here()?;
-        let catalog = self.catalog(&project);
-        let results: Vec<_> = match args.targets.as_slice() {
-            [] => catalog
-                .names()
-                .into_iter()
-                .map(|name| (catalog.load(&name).map(|source| catalog.check(source)), name))
-                .collect(),
-            targets => targets
-                .iter()
-                .map(|target| (check(&project, &catalog, target), target.clone()))
-                .collect(),
-        };
-        if results.is_empty() {
-            return Err(Error::NoPipelines { folder: catalog.label() }.into());
-        }
-        let (mut files, mut seen) = (Vec::new(), HashSet::new());
-        for (result, target) in results {
-            match result {
-                Ok(mut checked) => {
-                    if args.strict {
-                        checked.make_warnings_errors();
-                    }
-                    files.extend(
-                        checked
-                            .files
-                            .into_iter()
-                            .filter(|file| seen.insert(file.path.clone()))
-                            .map(Ok),
-                    );
-                }
-                Err(error) => files.push(Err((target, error.to_string()))),
-            }
-        }
-        let text = || {
-            let reports = files.iter().map(|file| {
-                file.as_ref()
-                    .map_or_else(|(target, error)| format!("✗ {} — {error}", cell(target)), report)
-            });
-            reports.collect::<Vec<_>>().join("\n")
-        };
-        let json = || {
-            let files = files.iter().map(|file| match file {
-                Ok(file) => diagnostics::json(file),
-                Err((target, error)) => diagnostics::unreadable(target, error),
-            });
-            diagnostics::FilesJson { files: files.collect() }
-        };
-        let is_valid = files.iter().all(|file| file.as_ref().is_ok_and(CheckedFile::is_valid));
-        Ok(Response {
-            screen: self.format.pick(text, json),
-            status: if is_valid { Status::Accepted } else { Status::Refused },
-        })
+pub fn validate(call: &Call, args: &Validate) -> CallResult {
+    let project = Project::around_here()?;
+    let catalog = call.catalog(&project);
+    let results: Vec<_> = match args.targets.as_slice() {
+        [] => catalog
+            .names()
+            .into_iter()
+            .map(|name| (catalog.load(&name).map(|source| catalog.check(source)), name))
+            .collect(),
+        targets => targets
+            .iter()
+            .map(|target| (check(&project, &catalog, target), target.clone()))
+            .collect(),
+    };
+    if results.is_empty() {
+        return Err(Error::NoPipelines { folder: catalog.label() }.into());
     }
+    let (mut files, mut seen) = (Vec::new(), HashSet::new());
+    for (result, target) in results {
+        match result {
+            Ok(mut checked) => {
+                if args.strict {
+                    checked.make_warnings_errors();
+                }
+                files.extend(
+                    checked.files.into_iter().filter(|file| seen.insert(file.path.clone())).map(Ok),
+                );
+            }
+            Err(error) => files.push(Err((target, error.to_string()))),
+        }
+    }
+    let text = || {
+        let reports = files.iter().map(|file| {
+            file.as_ref()
+                .map_or_else(|(target, error)| format!("✗ {} — {error}", cell(target)), report)
+        });
+        reports.collect::<Vec<_>>().join("\n")
+    };
+    let json = || {
+        let files = files.iter().map(|file| match file {
+            Ok(file) => diagnostics::json(file),
+            Err((target, error)) => diagnostics::unreadable(target, error),
+        });
+        diagnostics::FilesJson { files: files.collect() }
+    };
+    let is_valid = files.iter().all(|file| file.as_ref().is_ok_and(CheckedFile::is_valid));
+    Ok(Response {
+        screen: call.format.pick(text, json),
+        status: if is_valid { Status::Accepted } else { Status::Refused },
+    })
 }

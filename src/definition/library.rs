@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
+use super::read::file;
 use super::read::reader::Reader;
 use super::{Diagnostic, Pipeline, Severity};
 use crate::{limits, yaml};
@@ -19,10 +20,6 @@ pub trait Library {
     /// The bytes of a prompt's file, by its path from the pipelines' folder; or why there are none.
     fn prompt_file(&self, _path: &str) -> Result<Vec<u8>, String> {
         Err("there is no folder to find it in".into())
-    }
-    /// True if these files passed before, perhaps in an older version. Today's lints do not apply.
-    fn is_plan(&self) -> bool {
-        false
     }
 }
 
@@ -60,12 +57,14 @@ pub struct Size {
     pub depth: usize,
 }
 
-pub type Loaded = Option<(Rc<Pipeline>, Size)>;
+pub type Usable = Option<(Rc<Pipeline>, Size)>;
 
 pub struct Loader<'a> {
     pub library: &'a dyn Library,
+    /// These files passed before, perhaps in an older version. Today's lints do not apply.
+    pub is_plan: bool,
     callers: Vec<String>,
-    loaded: HashMap<String, Loaded>,
+    loaded: HashMap<String, Usable>,
     files: Vec<CheckedFile>,
     prompts: BTreeMap<String, String>,
     /// Of all the files so far.
@@ -73,15 +72,19 @@ pub struct Loader<'a> {
 }
 
 pub fn check(source: Source, library: &dyn Library) -> Checked {
+    load_all(source, library, false)
+}
+
+fn load_all(source: Source, library: &dyn Library, is_plan: bool) -> Checked {
     let (callers, loaded, files, prompts, weight) = Default::default();
-    let mut loader = Loader { library, callers, loaded, files, prompts, weight };
+    let mut loader = Loader { library, is_plan, callers, loaded, files, prompts, weight };
     let pipeline = loader.load(source, 0).map(|(pipeline, _)| pipeline);
     loader.files.reverse();
     Checked { pipeline, files: loader.files, prompts: loader.prompts }
 }
 
 impl Loader<'_> {
-    fn load(&mut self, source: Source, depth: usize) -> Loaded {
+    fn load(&mut self, source: Source, depth: usize) -> Usable {
         let Source { name, path, bytes } = source;
         let (text, document) = match yaml::decode(&bytes) {
             Ok(text) => {
@@ -95,7 +98,7 @@ impl Loader<'_> {
         self.weight.values += weight.values;
         self.callers.push(name.clone());
         let (loaded, mut diagnostics) = match document {
-            Ok(document) => Reader::new(self, &name, depth).read(document),
+            Ok(document) => file::read(Reader::new(self, &name, depth), document),
             Err(problem) => (None, vec![Diagnostic::from_yaml(Severity::Error, problem)]),
         };
         self.callers.pop();
@@ -178,7 +181,7 @@ impl Checked {
 
 impl Plan {
     pub fn pipeline(&self, name: &str) -> Option<Rc<Pipeline>> {
-        check(self.source(name).ok()?, &Stored(self)).pipeline
+        load_all(self.source(name).ok()?, self, true).pipeline
     }
 }
 
@@ -195,26 +198,5 @@ impl Library for Plan {
     fn prompt_file(&self, path: &str) -> Result<Vec<u8>, String> {
         let text = self.0.get(&format!("./{path}")).ok_or("it is not in the run's plan")?;
         Ok(text.clone().into())
-    }
-}
-
-/// The plan of a run that has begun.
-struct Stored<'p>(&'p Plan);
-
-impl Library for Stored<'_> {
-    fn source(&self, name: &str) -> Result<Source, String> {
-        self.0.source(name)
-    }
-
-    fn has_skill(&self, _: &str) -> bool {
-        true
-    }
-
-    fn prompt_file(&self, path: &str) -> Result<Vec<u8>, String> {
-        self.0.prompt_file(path)
-    }
-
-    fn is_plan(&self) -> bool {
-        true
     }
 }

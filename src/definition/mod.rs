@@ -1,5 +1,6 @@
 //! A checked pipeline, and how YAML becomes one.
 
+mod body;
 pub mod contract;
 mod diagnostic;
 mod library;
@@ -9,15 +10,15 @@ mod outline;
 mod params;
 mod read;
 
+pub use body::{Assignment, Body, Worker};
 pub use diagnostic::{Diagnostic, Severity};
 pub use library::{Checked, CheckedFile, Library, Plan, Source, check};
 pub use model::{
-    AGENT_NAMES, Body, ErrorMode, Item, Items, Mode, Model, Modifiers, Otherwise, Pipeline, Step,
-    Worker,
+    AGENT_NAMES, ErrorMode, Item, Items, Mode, Model, Modifiers, Otherwise, Pipeline, Step,
 };
-pub use outline::{Change, Outline};
+pub use outline::{Outline, StepChange};
 pub use params::{Arguments, Param, ParamProblem, ParamType};
-pub use read::keys::{PARAM_KEYS, PIPELINE_KEYS, STEP_KEYS};
+pub use read::keys::STEP_KEYS;
 
 #[cfg(test)]
 mod tests;

@@ -2,12 +2,11 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Outline, Param};
+use super::{Body, Outline, Param};
 use crate::expr::{Expression, Field, Template};
 
 /// The agents that a step's `agent` can name.
@@ -39,26 +38,6 @@ pub struct Step {
     pub description: Template,
     pub body: Body,
     pub modifiers: Modifiers,
-}
-
-#[derive(Debug)]
-pub enum Body {
-    Prompt(Template),
-    Skill { name: String, args: Option<Template> },
-    Ask { question: Template, choices: Vec<String> },
-    Run(String),
-    Steps(Vec<Step>),
-    Parallel(Vec<Step>),
-    Pipeline { pipeline: Rc<Pipeline>, with: Vec<(String, Template)> },
-}
-
-/// Who does a body.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Worker {
-    Agent,
-    User,
-    Shell,
-    Children,
 }
 
 /// In the order of the phases that they belong to.
@@ -211,46 +190,6 @@ impl Pipeline {
     }
 }
 
-impl Body {
-    pub fn key(&self) -> &'static str {
-        match self {
-            Self::Prompt(_) => "prompt",
-            Self::Skill { .. } => "skill",
-            Self::Ask { .. } => "ask",
-            Self::Run(_) => "run",
-            Self::Steps(_) => "steps",
-            Self::Parallel(_) => "parallel",
-            Self::Pipeline { .. } => "pipeline",
-        }
-    }
-
-    pub fn worker(&self) -> Worker {
-        match self {
-            Self::Prompt(_) | Self::Skill { .. } => Worker::Agent,
-            Self::Ask { .. } => Worker::User,
-            Self::Run(_) => Worker::Shell,
-            Self::Steps(_) | Self::Parallel(_) | Self::Pipeline { .. } => Worker::Children,
-        }
-    }
-
-    pub fn is_agent_work(&self) -> bool {
-        self.worker() == Worker::Agent
-    }
-
-    pub fn is_group(&self) -> bool {
-        self.worker() == Worker::Children
-    }
-
-    /// The steps directly inside, and the `finally` steps of a sub-pipeline.
-    pub fn children(&self) -> (&[Step], &[Step]) {
-        match self {
-            Self::Steps(steps) | Self::Parallel(steps) => (steps, &[]),
-            Self::Pipeline { pipeline, .. } => (&pipeline.steps, &pipeline.finally),
-            Self::Prompt(_) | Self::Skill { .. } | Self::Ask { .. } | Self::Run(_) => (&[], &[]),
-        }
-    }
-}
-
 impl Modifiers {
     pub fn limits_files(&self) -> bool {
         self.changes.is_some() || !self.protect.is_empty()
@@ -263,10 +202,6 @@ impl Modifiers {
 }
 
 impl Step {
-    pub fn command(&self) -> Option<&str> {
-        if let Body::Run(command) = &self.body { Some(command) } else { None }
-    }
-
     /// The command that `recheck` runs again.
     pub fn check(&self) -> Option<&str> {
         self.modifiers.verify.as_deref().or(self.command())

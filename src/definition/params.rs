@@ -1,18 +1,13 @@
-//! Params: how they are declared, and which values they accept.
+//! Params, and which values they accept.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
 use super::Pipeline;
-use super::read::keys::MapKind;
-use super::read::reader::{Reader, suggest};
+use super::read::reader::suggest;
 use crate::limits;
 use crate::text::{brief, listed};
-use crate::yaml::{Entry, Node};
-
-const MOST_PARAMS: usize = 1000;
-const MOST_CHOICES: usize = 1000;
 
 /// Params' values by name, as they were typed.
 pub type Arguments = BTreeMap<String, String>;
@@ -144,81 +139,5 @@ impl Pipeline {
         let missing = self.params.iter().filter(|param| !bound.contains_key(&param.name));
         let missing: Vec<_> = missing.cloned().collect();
         if missing.is_empty() { Ok(bound) } else { Err(ParamProblem::Missing(missing)) }
-    }
-}
-
-impl Reader<'_, '_> {
-    pub fn declared(&self, name: &str) -> Option<&Param> {
-        let param = self.params.get(*self.variables.get(&variable_for(name))?);
-        param.filter(|param| param.name == name)
-    }
-
-    pub fn read_params(&mut self, root: &Node) {
-        for entry in self.entries(root, "params", "name: { default: … }") {
-            let name = &*entry.key;
-            let is_word = name.starts_with(|c: char| c.is_ascii_alphabetic())
-                && name.len() <= limits::NAME_BYTES
-                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
-            let place = *self.variables.entry(variable_for(name)).or_insert(self.params.len());
-            if !is_word {
-                let message = format!("`{}` cannot name a param", brief(name));
-                let help = "start with a letter, then use letters, digits, `-` and `_`";
-                self.error("invalid-name", entry.at, &message, help);
-            } else if place != self.params.len() {
-                let message = format!("another param is also `${}`", variable_for(name));
-                self.error("duplicate-name", entry.at, &message, "rename one of them");
-            }
-            if self.params.len() == MOST_PARAMS {
-                let message = format!("more params than the limit of {MOST_PARAMS}");
-                return self.error("limit", entry.at, &message, "pass a file's path instead");
-            }
-            let param = self.param(entry);
-            self.params.push(param);
-        }
-    }
-
-    fn param(&mut self, entry: &Entry) -> Param {
-        let map = &entry.value;
-        if map.entries().is_none() && !map.is_null() {
-            let help = "write `{ default: … }` or `{ description: … }`";
-            self.error("invalid-value", map.at, "a param's settings must be a map", help);
-        }
-        self.check_keys(map, MapKind::Param);
-        let kinds = [
-            ("text", ParamType::Text),
-            ("string", ParamType::Text),
-            ("number", ParamType::Number),
-            ("boolean", ParamType::Boolean),
-        ];
-        let description = map.get("description").and_then(|node| self.scalar(node, "description"));
-        let mut param = Param {
-            name: entry.key.to_string(),
-            description: description.map(String::from),
-            default: None,
-            choices: Vec::new(),
-            kind: self.choice(map, "type", &kinds).unwrap_or(ParamType::Text),
-        };
-        if let Some(node) = map.get("choices") {
-            let choices = node.list().filter(|choices| !choices.is_empty());
-            let help = "write `choices: [one, other]`";
-            let choices = choices.or_else(|| self.reject(node, "`choices` must list values", help));
-            let mut choices = choices.unwrap_or_default();
-            if choices.len() > MOST_CHOICES {
-                let message = format!("more choices than the limit of {MOST_CHOICES}");
-                self.error("limit", node.at, &message, "check the value in a step instead");
-                choices = &[];
-            }
-            param.choices =
-                choices.iter().filter_map(|node| self.accepted(&param, node, "choices")).collect();
-        }
-        let default = map.get("default");
-        param.default =
-            default.map(|node| self.accepted(&param, node, "default").unwrap_or_default());
-        param
-    }
-
-    fn accepted(&mut self, param: &Param, node: &Node, key: &str) -> Option<String> {
-        let accepted = param.accept(self.scalar(node, key)?);
-        accepted.map_or_else(|why| self.reject(node, &why, &format!("change this `{key}`")), Some)
     }
 }

@@ -57,7 +57,7 @@ pub fn work_alone(
         let next = view
             .open_tickets()
             .find(|number| view.state.halts.is_empty() && !unanswered.contains(number));
-        if let Some(action) = next.and_then(|number| view.action(number, DATA_BYTES)) {
+        if let Some(action) = next.and_then(|number| Action::of(view, number, DATA_BYTES)) {
             let Some(answer) = prepared.take(&action) else {
                 unanswered.push(action.number);
                 continue;
@@ -73,10 +73,13 @@ pub fn work_alone(
             driver.finish_some(console)?;
         } else {
             driver.publish();
-            let question =
-                unanswered.first().and_then(|number| driver.run.view().action(*number, DATA_BYTES));
-            let Some(action) = question.filter(|_| driver.run.status() == RunStatus::Waiting)
-            else {
+            if driver.run.status() != RunStatus::Waiting {
+                return Ok(None);
+            }
+            let question = unanswered
+                .first()
+                .and_then(|number| Action::of(driver.run.view(), *number, DATA_BYTES));
+            let Some(action) = question else {
                 return Ok(None);
             };
             console.show_question(&action);

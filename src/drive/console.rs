@@ -33,10 +33,9 @@ pub struct Console {
 }
 
 fn paint(line: &str) -> String {
-    let (tag, rest) =
-        line.split_at(line.find(']').filter(|_| line.starts_with('[')).map_or(0, |end| end + 1));
+    let (Some(0), Some(end)) = (line.find('['), line.find(']')) else { return line.into() };
+    let (tag, rest) = line.split_at(end + 1);
     let style = match tag {
-        "" => return line.into(),
         "[Done]" => Style::new().green(),
         "[Failed]" | "[Pipeline Halted]" => Style::new().red(),
         "[Skipped]" | "[Warning]" | "[Approval]" | "[Changed]" | "[Waiting]" | "[Restarting]" => {

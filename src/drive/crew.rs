@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read};
 
-use super::agents::{self, Agent, Status, Verdict};
+use super::agents::{Agent, Report};
 use super::terminal::helper;
 use crate::definition::Model;
-use crate::engine::{
-    Address, AgentResult, Answer, Blob, Exit, Job, JobResult, Reported, Said, Settings, View,
-};
+use crate::engine::{Action, agents_ahead};
+use crate::engine::{Address, AgentResult, Blob, Job, JobResult, Settings, View};
 use crate::error::{Error, Result};
 use crate::exec::Launch;
-use crate::expr::to_text;
 use crate::project::Skills;
 use crate::render::task;
 use crate::store::Run;
@@ -46,7 +44,7 @@ impl Crew {
 
     /// Refuses a run that may reach work for which there is no agent. A conversation does what no step gives away.
     pub fn require(&self, view: View, is_alone: bool) -> Result<()> {
-        for (name, at) in view.agents_ahead() {
+        for (name, at) in agents_ahead(view) {
             if is_alone || name.is_some() {
                 self.agent(name, &at, &view.state.settings)?;
             }
@@ -68,8 +66,7 @@ impl Crew {
             // The scratch folder and long outputs are there. Without a worktree they lie in the agent's own folder.
             agent.add_folder(&run.project().runs_folder().join(run.id()));
         }
-        let action = view
-            .action(job.ticket, DATA_BYTES)
+        let action = Action::of(view, job.ticket, DATA_BYTES)
             .ok_or_else(|| Error::UnknownTicket { ticket: job.ticket.to_string() })?;
         let skill_file =
             action.skill.as_ref().and_then(|name| Skills::of(run.project()).find(name));
@@ -100,30 +97,8 @@ impl Crew {
         let (agent, store) = (self.at_work.remove(&ticket)?, run.view().store);
         let stdout = result.stdout.reader(store, 0).unwrap_or_else(|_| Box::new(io::empty()));
         let stderr = result.stderr.tail(store, STDERR_BYTES).unwrap_or_default();
-        let report = agent.read(&mut BufReader::new(stdout), &stderr, &result.exit);
-        let said = match report.said {
-            _ if result.exit == Exit::Interrupted => Said::Interrupted,
-            agents::Said::Verdict(verdict) => Said::Verdict(answer(verdict)),
-            agents::Said::NoVerdict(why) => Said::NoVerdict(why),
-            agents::Said::Limited(words) => Said::Limited(words),
-            agents::Said::CouldNotWork(words) => Said::CouldNotWork(words),
-        };
-        Some(AgentResult { said, usage: report.usage, transcript: transcript(run, result) })
-    }
-}
-
-fn answer(Verdict { status, summary, output, items }: Verdict) -> Answer {
-    let reason =
-        || if summary.is_empty() { "the agent gave no reason".into() } else { summary.clone() };
-    match status {
-        Status::Failed => Answer::Fail(reason()),
-        Status::Blocked => Answer::Blocked(reason()),
-        Status::Skipped => Answer::Skip { reason: summary, by_user: false },
-        Status::Done => Answer::Done(Reported {
-            summary,
-            output: output.map(|output| to_text(output).into_bytes()),
-            items,
-        }),
+        let Report { said, usage } = agent.read(&mut BufReader::new(stdout), &stderr, &result.exit);
+        Some(AgentResult { said, usage, transcript: transcript(run, result) })
     }
 }
 

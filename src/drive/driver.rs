@@ -154,7 +154,7 @@ impl Driver {
                 }
             }
             Task::Undo { changes, since } => {
-                let result = undo::serve(&self.run, &changes, &since);
+                let result = undo::serve(&self.run, &job.at, &changes, &since);
                 return self.finished.push((job.ticket, Finished::Undo(result)));
             }
         };

@@ -1,13 +1,18 @@
 //! Serves `undo: true`.
 
-use crate::engine::{FileChange, Snapshot, UndoResult, Work};
+use crate::engine::{Address, FileChange, Snapshot, UndoResult, Work};
 use crate::error::Result;
 use crate::store::{Run, Runs};
 
-pub fn serve(run: &Run, changes: &[FileChange], since: &Snapshot) -> Result<UndoResult> {
-    if let Some(other) = other_run_at_work(run) {
+pub fn serve(
+    run: &Run,
+    at: &Address,
+    changes: &[FileChange],
+    since: &Snapshot,
+) -> Result<UndoResult> {
+    if let Some(other) = other_run_at_work(run, at) {
         let why =
-            format!("run {other} has work open in this checkout, and may have made the change");
+            format!("run {other} has been at work in this checkout, and may have made the change");
         let left = changes.iter().map(|change| (change.path.clone(), why.clone())).collect();
         return Ok(UndoResult { left, ..UndoResult::default() });
     }
@@ -17,14 +22,18 @@ pub fn serve(run: &Run, changes: &[FileChange], since: &Snapshot) -> Result<Undo
     Ok(UndoResult { restored: undone.restored, left: undone.left, still_in_git })
 }
 
-fn other_run_at_work(run: &Run) -> Option<String> {
-    let runs = Runs::of(run.project());
-    let is_at_work = |other: &Run| {
-        let mut tickets = other.state().tickets.values();
-        other.root() == run.root()
-            && tickets.any(|ticket| ticket.work == Work::Agent || ticket.is_job())
+/// One that has work open, or has moved on since this step began.
+fn other_run_at_work(run: &Run, at: &Address) -> Option<String> {
+    let (runs, began_at) = (Runs::of(run.project()), run.state().nodes.get(at)?.began_at);
+    let has_work_open = |other: &Run| {
+        other.state().tickets.values().any(|ticket| ticket.work == Work::Agent || ticket.is_job())
     };
-    let mut others =
-        runs.unfinished().into_iter().map(|other| other.run).filter(|id| id != run.id());
-    others.find(|id| runs.open(id).is_ok_and(|other| is_at_work(&other)))
+    let worktree = run.summary().worktree;
+    let mut others = runs.history();
+    others.retain(|other| other.run != run.id() && other.worktree == worktree);
+    let found = others.into_iter().find(|other| {
+        other.updated_at > began_at
+            || (!other.is_finished() && runs.open(&other.run).is_ok_and(|it| has_work_open(&it)))
+    });
+    found.map(|other| other.run)
 }

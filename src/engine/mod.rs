@@ -22,16 +22,16 @@ pub use record::state::State;
 pub use record::step_state::StepState;
 pub use record::ticket::{Code, Question, Route, Ticket, Work};
 pub use record::usage::Usage;
-pub use recover::{Rehearsal, Resumption};
+pub use recover::{Recovery, Rehearsal, Resumption, TakeUp};
 pub use request::{
     AgentResult, Consent, Effects, Exit, Files, Grant, Job, JobResult, Keeps, Reusable, Said, Task,
     UndoResult,
 };
 pub use view::{
-    Action, ActionKind, Briefing, Heading, Input, ItemCount, JobList, KnownParams, Limits, Listed,
-    ListedItems, Row, RunStatus, Standing, View, named_values,
+    Action, ActionKind, Briefing, Heading, Input, ItemCount, JobList, KnownParams, Listed,
+    ListedItems, Row, RunStatus, ShownLimits, Standing, View, agents_ahead, named_values,
 };
-pub use work::{Answer, NO_SUMMARY, Reported};
+pub use work::{Answer, BLOCKED, NO_SUMMARY, Reported};
 
 use self::walk::Walk;
 use self::walk::place::{Place, locate};
@@ -124,37 +124,17 @@ impl<'a> Engine<'a> {
         recover::take_edit(self, old, plan, params);
     }
 
-    /// Holds what has changed from outside against the rules. It comes before a resume.
-    pub fn admit_changes(&mut self, consent: Consent) -> Result<()> {
-        work::outside::admit_at_resume(self, consent)
-    }
-
-    /// Refuses a resume by which an agent could get round its limits unseen.
-    pub fn admit_resumption(&self, how: &Resumption, consent: Consent) -> Result<()> {
-        work::outside::admit_resumption(self, how, consent)
-    }
-
-    /// Takes back from `whole` the finished items on the way to a step, so that `--from` can name it.
-    pub fn unfold(&mut self, whole: &State, step: &str) {
-        recover::unfold(self, whole, step);
-    }
-
-    pub fn resume(&mut self, how: &Resumption, owner: Owner) -> Result<()> {
-        recover::resume(self, how, owner)
-    }
-
-    /// Words for the steps that this resume will do again. It comes before the resume.
-    pub fn note(&mut self, how: &Resumption, words: &str) -> Result<()> {
-        recover::note(self, how, words)
+    pub fn resume(&mut self, take_up: &TakeUp) -> Result<()> {
+        recover::take_up(self, take_up)
     }
 
     pub fn cancel(&mut self, owner: Owner) -> Result<()> {
         recover::cancel(self, owner)
     }
 
-    /// Records top-level results that are known only from a state file, so without their outputs.
-    pub fn adopt(&mut self, results: &[(String, Standing)]) {
-        recover::adopt(self, results);
+    /// Records results that are known only from a state file, so without their outputs.
+    pub fn adopt(&mut self, rows: &[(String, Standing)], recovery: &Recovery) {
+        recover::adopt(self, rows, recovery);
     }
 
     /// Opens all that may be open now.

@@ -135,13 +135,14 @@ pub struct AgentResult {
     pub transcript: Blob,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub enum Said {
     Verdict(Answer),
     /// It worked, but what it made of the task is not known.
     NoVerdict(String),
     /// A rate limit or an overload.
     Limited(String),
+    /// It failed with no verdict: its own words, and the cure if one is known.
     CouldNotWork(String),
     /// It was ended with the call that started it.
     Interrupted,

@@ -23,11 +23,11 @@ struct Rule {
     /// How many folders above the project root it starts.
     height: usize,
     is_negated: bool,
-    names: Names,
+    names: Matcher,
 }
 
 #[derive(Clone, Debug)]
-enum Names {
+enum Matcher {
     Everything,
     Literal(String),
     Glob(glob::Pattern),
@@ -63,14 +63,14 @@ impl Rule {
         let line = if !has_dots {
             line.to_owned()
         } else if below.is_empty() {
-            return Some(Self { height, is_negated, names: Names::Everything });
+            return Some(Self { height, is_negated, names: Matcher::Everything });
         } else if text.ends_with('/') {
             format!("/{below}/")
         } else {
             format!("/{below}")
         };
         let (glob, ..) = gix_ignore::parse(line.as_bytes(), false).next()?;
-        Some(Self { height, is_negated, names: Names::Glob(glob) })
+        Some(Self { height, is_negated, names: Matcher::Glob(glob) })
     }
 
     fn of_path(text: &str) -> Option<Self> {
@@ -78,18 +78,18 @@ impl Rule {
             return None;
         }
         let (height, below) = resolve(text);
-        let names = if below.is_empty() { Names::Everything } else { Names::Literal(below) };
+        let names = if below.is_empty() { Matcher::Everything } else { Matcher::Literal(below) };
         Some(Self { height, is_negated: false, names })
     }
 
     fn covers(&self, height: usize, path: &str) -> bool {
         match &self.names {
-            Names::Everything => height <= self.height,
+            Matcher::Everything => height <= self.height,
             _ if height != self.height => false,
-            Names::Literal(name) => {
+            Matcher::Literal(name) => {
                 path.strip_prefix(name).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
             }
-            Names::Glob(glob) => {
+            Matcher::Glob(glob) => {
                 let mut folders = path.match_indices('/').map(|(end, _)| &path.as_bytes()[..end]);
                 glob_matches(glob, path.as_bytes(), false, Case::Sensitive)
                     || folders.any(|folder| glob_matches(glob, folder, true, Case::Sensitive))

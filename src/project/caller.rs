@@ -77,7 +77,8 @@ fn is_shell(program: &str) -> bool {
 pub fn helper_command() -> String {
     let called =
         env::var_os("PIPELINE_LAUNCHER").or_else(|| env::args_os().next()).unwrap_or_default();
-    let is_path = called.as_encoded_bytes().contains(&b'/');
-    let absolute = std::path::absolute(&called).ok().filter(|_| is_path);
-    absolute.map_or(called, Into::into).to_string_lossy().into()
+    match std::path::absolute(&called) {
+        Ok(path) if called.as_encoded_bytes().contains(&b'/') => path.to_string_lossy().into(),
+        _ => called.to_string_lossy().into(),
+    }
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Listing, Project, Skills, Skipped, Summary, Templates};
+use super::{FolderListing, Project, Skills, Skipped, Summary, Templates};
 use crate::definition::{Checked, Library, Source, check};
 use crate::error::{Error, IoContext, Result};
 use crate::limits;
@@ -171,10 +171,10 @@ impl Catalog {
         Source { name: name.unwrap_or_else(|| "my-pipeline".into()), path: path.into(), bytes }
     }
 
-    pub fn list(&self) -> Listing {
+    pub fn list(&self) -> FolderListing {
         let mut files: Vec<_> = self.file_names().collect();
         files.sort_by(|a, b| stem(a).cmp(&stem(b)).then(a.cmp(b)));
-        let mut listing = Listing { folder: self.label(), ..Listing::default() };
+        let mut listing = FolderListing { folder: self.label(), ..FolderListing::default() };
         for namesakes in files.chunk_by(|a, b| stem(a) == stem(b)) {
             let path = self.folder.join(&namesakes[0]);
             let source = match namesakes {

@@ -22,7 +22,7 @@ pub struct Skipped {
 
 /// The pipelines of one folder.
 #[derive(Default)]
-pub struct Listing {
+pub struct FolderListing {
     pub folder: String,
     pub pipelines: Vec<Summary>,
     pub skipped: Vec<Skipped>,

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::action_json::Extras;
 use super::layout::cell;
 use super::{progress, question};
-use crate::engine::{Action, ActionKind, Input, JobList, Limits, Listed};
+use crate::engine::{Action, ActionKind, Input, JobList, Listed, ShownLimits};
 use crate::text::{duration, listed, prefixed, printable, quoted};
 
 const PROTOCOL_WORDS: [&str; 5] = ["NEXT", "ANSWER", "STATE", "OPEN", "COMMANDS"];
@@ -111,7 +111,7 @@ pub(super) fn work(action: &Action, skill_file: Option<&Path>, helper: &str) -> 
 }
 
 fn limits(action: &Action, helper: &str) -> Vec<String> {
-    let Limits { changes, protect, breach } = &action.limits;
+    let ShownLimits { changes, protect, breach } = &action.limits;
     let changes = changes.iter().map(|patterns| match patterns.as_slice() {
         [] => "LIMIT, which is checked: change no file, and do not commit".into(),
         patterns => format!("LIMIT, which is checked: change only {}", listed(patterns, 1000)),

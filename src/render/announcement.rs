@@ -2,11 +2,10 @@
 
 use super::layout::{cell, command, tree};
 use super::question;
-use crate::definition::{
-    Arguments, Body, ErrorMode, Item, Items, Mode, Model, Otherwise, Pipeline, Step,
-};
+use super::step::{details, tags};
+use crate::definition::{Arguments, Body, ErrorMode, Mode, Pipeline, Step};
 use crate::engine::{KnownParams, named_values};
-use crate::expr::{Template, to_text};
+use crate::expr::to_text;
 use crate::text::{listed, one_line, prefixed};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -52,35 +51,6 @@ pub fn announcement(
     (tree(&title, facts.into_iter().flatten()) + "\n", entries)
 }
 
-fn tags(step: &Step) -> String {
-    let body = match &step.body {
-        Body::Skill { name, .. } => format!("skill: {name}"),
-        Body::Pipeline { pipeline, .. } => format!("pipeline: {}", cell(&pipeline.name)),
-        body => body.key().into(),
-    };
-    let modifiers = &step.modifiers;
-    let present = [
-        ("condition", modifiers.condition.is_some()),
-        ("when", modifiers.when.is_some()),
-        ("input", !modifiers.inputs.is_empty()),
-        ("foreach", modifiers.foreach.is_some()),
-        ("verify", modifiers.verify.is_some()),
-        ("until", modifiers.until.is_some()),
-        ("changes", modifiers.changes.is_some()),
-        ("protect", !modifiers.protect.is_empty()),
-        ("undo", modifiers.undo),
-        ("recheck", modifiers.recheck),
-        ("cache", !modifiers.cache.is_empty()),
-        ("review", modifiers.review),
-        ("confirm", modifiers.confirm == Some(true)),
-    ];
-    let body = modifiers.agent.map_or(body.clone(), |agent| format!("{body}, agent: {agent}"));
-    present
-        .iter()
-        .filter(|(_, is_present)| *is_present)
-        .fold(body, |tags, (tag, _)| format!("{tags}, {tag}"))
-}
-
 impl Steps<'_> {
     fn add_finally(&self, indent: &str, entries: &mut Vec<String>) {
         for step in &self.params.pipeline.finally {
@@ -93,14 +63,14 @@ impl Steps<'_> {
         let description = cell(&step.description.preview(&self.params));
         entries.push(format!("{bullet}{} — {description} ({})", step.name, tags(step)));
         if self.depth == Depth::DryRun {
-            entries.extend(self.details(step).into_iter().map(
-                |(key, text)| match text.trim_end() {
+            entries.extend(details(step, &self.params).into_iter().map(|(key, text)| {
+                match text.trim_end() {
                     text if text.contains('\n') => {
                         format!("{indent}{key}:\n{}", prefixed(&format!("{indent}| "), text))
                     }
                     text => prefixed(&format!("{indent}{key}: "), text),
-                },
-            ));
+                }
+            }));
         }
         for (name, value) in &step.modifiers.env {
             entries.push(question::value(
@@ -117,8 +87,8 @@ impl Steps<'_> {
         );
         entries.extend(step.command().map(|run| self.command(step, &indent, "", run)));
         match &step.body {
-            Body::Pipeline { pipeline, with } => {
-                let arguments = self.arguments_for(pipeline, with);
+            Body::Pipeline { pipeline, .. } => {
+                let arguments = self.arguments_for(pipeline, &step.body);
                 let called = Steps {
                     depth: self.depth,
                     params: KnownParams { pipeline, arguments: &arguments },
@@ -164,10 +134,10 @@ impl Steps<'_> {
     }
 
     /// Those that are known before the run.
-    fn arguments_for(&self, called: &Pipeline, with: &[(String, Template)]) -> Arguments {
+    fn arguments_for(&self, called: &Pipeline, call: &Body) -> Arguments {
         let known = called.params.iter().filter_map(|param| {
-            let value = match with.iter().find(|(name, _)| *name == param.name) {
-                Some((_, template)) => {
+            let value = match call.value_for(&param.name) {
+                Some(template) => {
                     template.render(|value| value.evaluate(&self.params).map(to_text)).ok()
                 }
                 None => param.default.clone(),
@@ -175,81 +145,5 @@ impl Steps<'_> {
             Some((param.name.clone(), value?))
         });
         known.collect()
-    }
-
-    fn details(&self, step: &Step) -> Vec<(&'static str, String)> {
-        let (modifiers, fill) =
-            (&step.modifiers, |template: &Template| template.preview(&self.params));
-        let names = |names: &[String]| (!names.is_empty()).then(|| names.join(", "));
-        let when = modifiers.when.as_ref().map(|when| match when.holds(&self.params) {
-            Ok(true) => format!("{} (true)", when.source),
-            Ok(false) if modifiers.otherwise == Otherwise::Stop => {
-                format!("{} (false: the pipeline will end here)", when.source)
-            }
-            Ok(false) if modifiers.otherwise == Otherwise::Fail => {
-                format!("{} (false: this step will fail)", when.source)
-            }
-            Ok(false) => format!("{} (false: this step will be skipped)", when.source),
-            Err(_) => when.source.clone(),
-        });
-        let items = modifiers.foreach.as_ref().map(|items| match items {
-            Items::Step(name) => format!("the items of {name}"),
-            Items::Expression(items) => {
-                items.evaluate(&self.params).map_or_else(|_| items.source.clone(), to_text)
-            }
-            Items::List(items) => {
-                let items = items.iter().map(|item| match item {
-                    Item::Text(text) => fill(text),
-                    Item::Data(data) => data.to_string(),
-                });
-                listed(items, 2000)
-            }
-        });
-        let work = match &step.body {
-            Body::Prompt(prompt) => ("prompt", Some(fill(prompt))),
-            Body::Ask { question, choices } if choices.is_empty() => ("ask", Some(fill(question))),
-            Body::Ask { question, choices } => {
-                ("ask", Some(format!("{} [{}]", fill(question).trim_end(), choices.join("/"))))
-            }
-            Body::Skill { args, .. } => ("args", args.as_ref().map(fill)),
-            Body::Pipeline { with, .. } => (
-                "with",
-                names(
-                    &with
-                        .iter()
-                        .map(|(name, value)| format!("{name}={}", fill(value)))
-                        .collect::<Vec<_>>(),
-                ),
-            ),
-            Body::Run(_) | Body::Steps(_) | Body::Parallel(_) => ("", None),
-        };
-        let patterns = |patterns: &[Template]| names(&Vec::from_iter(patterns.iter().map(fill)));
-        let model = modifiers.model.as_ref().map(|model| match model {
-            Model::ForAny(name) => name.clone(),
-            Model::ByAgent(names) => {
-                listed(names.iter().map(|(agent, name)| format!("{agent}={name}")), 400)
-            }
-        });
-        let details = [
-            ("depends_on", names(&modifiers.depends_on)),
-            ("when", when),
-            ("condition", modifiers.condition.as_ref().map(fill)),
-            ("foreach", items),
-            ("input", names(&modifiers.inputs)),
-            ("model", model),
-            work,
-            (
-                "changes",
-                modifiers
-                    .changes
-                    .as_ref()
-                    .map(|changes| patterns(changes).unwrap_or_else(|| "none".into())),
-            ),
-            ("protect", patterns(&modifiers.protect)),
-            ("cache", patterns(&modifiers.cache)),
-            ("until", modifiers.until.as_ref().map(|until| until.source.clone())),
-            ("attempts", (modifiers.attempts > 1).then(|| modifiers.attempts.to_string())),
-        ];
-        details.into_iter().filter_map(|(key, text)| Some((key, text?))).collect()
     }
 }

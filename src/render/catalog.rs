@@ -5,14 +5,14 @@ use serde::Serialize;
 use super::layout::{cell, table, tree};
 use super::{Format, Screen, to_json};
 use crate::error::Error;
-use crate::project::{Listing, Skipped, Summary};
+use crate::project::{FolderListing, Skipped, Summary};
 use crate::store::RunSummary;
 use crate::text::{one_line, printable};
 
 /// All that `list` shows.
 pub struct Overview {
-    pub own: Listing,
-    pub personal: Listing,
+    pub own: FolderListing,
+    pub personal: FolderListing,
     pub templates: Vec<Summary>,
     pub unfinished: Vec<RunSummary>,
 }
@@ -56,7 +56,7 @@ impl Overview {
         }
     }
 
-    fn section(&self, title: &str, listing: &Listing) -> String {
+    fn section(&self, title: &str, listing: &FolderListing) -> String {
         let row =
             |found: &Summary| [cell(&found.name), self.description(found), found.steps.to_string()];
         let table = table(["Pipeline", "Description", "Steps"], listing.pipelines.iter().map(row));
@@ -136,10 +136,11 @@ pub fn delete_question(
         format!("Description: {description}"),
         format!("Steps: {steps}"),
     ];
+    let cleanup = "Any `finally` steps run only if you call `resume --abort` first.";
     let warning = match open_runs {
-        0 => "",
-        1 => "[Warning] Its unfinished run will be cancelled.\n",
-        _ => "[Warning] Its unfinished runs will be cancelled.\n",
+        0 => String::new(),
+        1 => format!("[Warning] Its unfinished run will be cancelled. {cleanup}\n"),
+        _ => format!("[Warning] Its unfinished runs will be cancelled. {cleanup}\n"),
     };
     format!(
         "{}\n\n{warning}Delete this pipeline? [Yes/Cancel]",

@@ -2,6 +2,7 @@
 
 use super::layout::{Section, branches, cell};
 use super::progress;
+use crate::engine::BLOCKED;
 use crate::engine::{Address, Ending, HaltCause, Outcome, Row, RunStatus, Standing, View};
 use crate::text::{count, duration, listed, one_line, shell_word};
 
@@ -17,7 +18,12 @@ fn row_line(view: View, row: &Row, is_told: bool) -> String {
         && !view.state.halts.iter().any(|halt| at.is_at_or_above(&halt.at) && is_news(halt.cause));
     let told = |error: &str| if is_told { one_line(error, REMINDER_BYTES) } else { error.into() };
     let (mark, result) = match &row.standing {
-        Standing::Completed(_) => ('✓', "Completed".into()),
+        Standing::Completed(_) => {
+            match listed(view.skipped_failures(&at).map(Address::as_str), 200) {
+                none if none.is_empty() => ('✓', "Completed".into()),
+                steps => ('✓', format!("Completed, except what failed and was skipped: {steps}")),
+            }
+        }
         Standing::Failed(error) if is_expected => {
             ('✗', format!("Failed (allowed): {}", told(error)))
         }
@@ -74,9 +80,8 @@ fn remarks(view: View, is_told: bool) -> Vec<String> {
     let (state, mut lines) = (view.state, Vec::new());
     for halt in &state.halts {
         let Some(node) = state.nodes.get(&halt.at) else { continue };
-        let mut failures = [(&halt.at, node)].into_iter().chain(state.failures_inside(&halt.at));
-        if let Some((at, node)) = failures.find(|(_, node)| node.is_blocked()) {
-            let why = node.summary.trim_start_matches("blocked: ");
+        if let Some((at, node)) = state.blocked_step(&halt.at) {
+            let why = node.summary.trim_start_matches(BLOCKED);
             let why = if is_told { one_line(why, REMINDER_BYTES) } else { why.into() };
             lines.push(format!("Needed from you: {at} cannot go on as it is ({why})."));
             let has_agent = view.step(at).is_some_and(|step| step.body.is_agent_work());
@@ -93,7 +98,13 @@ fn remarks(view: View, is_told: bool) -> Vec<String> {
     lines.extend(leftovers(view));
     let stale = listed(view.stale_steps().into_iter().map(Address::as_str), 400);
     if !stale.is_empty() {
-        lines.push(format!("Stale, since the code or an earlier step has changed after them: {stale} (`resume {} --from STEP` does them again)", state.start.run));
+        let cure = match state.ending {
+            Some(Ending::Cancelled) => String::new(),
+            _ => format!(" (`resume {} --from STEP` does them again)", state.start.run),
+        };
+        lines.push(format!(
+            "Stale, since the code or an earlier step has changed after them: {stale}{cure}"
+        ));
     }
     lines
 }
@@ -105,7 +116,13 @@ pub fn result(view: View) -> String {
     let (completed, total) =
         (tally(|s| matches!(s, Standing::Completed(_))), view.pipeline.steps.len());
     let failed_items = view.state.failed_items().len();
-    if completed == total && failed_items == 0 && view.state.ending == Some(Ending::Completed) {
+    let skipped_failures: usize = view
+        .pipeline
+        .top_steps()
+        .map(|step| view.skipped_failures(&step.name.as_str().into()).count())
+        .sum();
+    let is_flawless = completed == total && failed_items == 0 && skipped_failures == 0;
+    if is_flawless && view.state.ending == Some(Ending::Completed) {
         return format!("All {} completed successfully", count(total, "step"));
     }
     let failed_cleanup =
@@ -117,6 +134,7 @@ pub fn result(view: View) -> String {
         (tally(|s| matches!(s, Standing::Pending)), "not reached"),
         (failed_cleanup.count(), "failed in finally"),
         (failed_items, if failed_items == 1 { "item failed" } else { "items failed" }),
+        (skipped_failures, "skipped after failing"),
     ];
     let others = others.iter().filter(|(number, _)| *number > 0);
     others.fold(format!("{completed}/{total} completed"), |text, (number, word)| {

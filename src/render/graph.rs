@@ -1,8 +1,8 @@
 //! A pipeline as a Mermaid flowchart.
 
-use crate::definition::{Arguments, Body, Items, Otherwise, Pipeline, Step};
+use super::step::notes;
+use crate::definition::{Arguments, Body, Pipeline, Step};
 use crate::engine::KnownParams;
-use crate::expr::Template;
 use crate::text::one_line;
 
 const TEXT_BYTES: usize = 120;
@@ -37,66 +37,9 @@ fn escape(text: &str) -> String {
     escaped.replace("direction ", "direction#32;")
 }
 
-/// What decides whether the step runs.
-fn guards(step: &Step, params: &KnownParams) -> Vec<Option<String>> {
-    let modifiers = &step.modifiers;
-    vec![
-        modifiers.when.as_ref().map(|when| format!("when {}", when.source)),
-        modifiers.condition.as_ref().map(|condition| format!("if {}", condition.preview(params))),
-        match modifiers.otherwise {
-            Otherwise::Skip => None,
-            Otherwise::Stop => Some("otherwise stop".into()),
-            Otherwise::Fail => Some("otherwise fail".into()),
-        },
-        (modifiers.confirm == Some(true)).then(|| "asks first".into()),
-    ]
-}
-
-/// How it runs.
-fn manner(step: &Step) -> Vec<Option<String>> {
-    let modifiers = &step.modifiers;
-    vec![
-        match &step.body {
-            Body::Skill { name, .. } => Some(format!("skill {name}")),
-            Body::Pipeline { pipeline, .. } => Some(format!("pipeline {}", pipeline.name)),
-            Body::Ask { .. } => Some("asks the user".into()),
-            Body::Parallel(_) => Some("in parallel".into()),
-            Body::Prompt(_) | Body::Run(_) | Body::Steps(_) => None,
-        },
-        modifiers.foreach.as_ref().map(|items| match items {
-            Items::Step(name) => format!("for each item of {name}"),
-            _ => "for each item".into(),
-        }),
-        modifiers.verify.is_some().then(|| "verified".into()),
-        modifiers.until.as_ref().map(|until| format!("until {}", until.source)),
-        (modifiers.attempts > 1).then(|| format!("up to {} attempts", modifiers.attempts)),
-    ]
-}
-
-/// What holds for the files, and who has a say.
-fn terms(step: &Step, params: &KnownParams) -> Vec<Option<String>> {
-    let modifiers = &step.modifiers;
-    let patterns = |patterns: &[Template]| {
-        Vec::from_iter(patterns.iter().map(|pattern| pattern.preview(params))).join(", ")
-    };
-    vec![
-        modifiers.agent.map(|agent| format!("by {agent}")),
-        modifiers.changes.as_ref().map(|changes| match changes.as_slice() {
-            [] => "changes nothing".into(),
-            changes => format!("changes only {}", patterns(changes)),
-        }),
-        (!modifiers.protect.is_empty())
-            .then(|| format!("protects {}", patterns(&modifiers.protect))),
-        modifiers.undo.then(|| "undone if it fails".into()),
-        modifiers.recheck.then(|| "rechecked".into()),
-        (!modifiers.cache.is_empty()).then(|| "cached".into()),
-        modifiers.review.then(|| "reviewed by the user".into()),
-    ]
-}
-
 fn caption(step: &Step, params: &KnownParams) -> String {
     let mut caption = escape(&step.description.preview(params));
-    for notes in [guards(step, params), manner(step), terms(step, params)] {
+    for notes in notes(step, params) {
         let notes: Vec<_> = notes.iter().flatten().map(|note| escape(note)).collect();
         if !notes.is_empty() {
             caption.extend(["<br/><i>", &notes.join(" · "), "</i>"]);

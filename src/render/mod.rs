@@ -18,6 +18,7 @@ mod report_entry;
 pub mod resume;
 pub mod runs;
 mod status_line;
+mod step;
 pub mod task;
 mod timeline;
 

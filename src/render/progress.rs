@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::layout::cell;
+use crate::engine::BLOCKED;
 use crate::engine::{Address, Heading, ItemCount, Notice, Usage, View};
 use crate::text::{brief, count, duration, listed, one_line, printable, quoted, shell_word};
 
@@ -107,7 +108,7 @@ pub fn undo_call(helper: &str, run: &str, at: &Address, only: &[String]) -> Stri
 
 /// True if the error is only the first words of its detail, as when an agent's own words are long.
 fn is_start_of(error: &str, detail: Option<&str>) -> bool {
-    let words = error.trim_start_matches("blocked: ").trim_end_matches('…');
+    let words = error.trim_start_matches(BLOCKED).trim_end_matches('…');
     detail.is_some_and(|detail| {
         words.len() > 80 && one_line(detail, error.len() + 8).starts_with(words)
     })

@@ -73,6 +73,9 @@ fn code(code: &Code, is_review: bool) -> Vec<String> {
         0 => "  No file has changed in this run".into(),
         _ => format!("  Changed in this run: {}{more}", listed(&code.changed, 6000)),
     });
+    if !code.strays.is_empty() {
+        lines.push(format!("  New, but not in git: {}", listed(&code.strays, 600)));
+    }
     lines.extend(code.last_check.as_ref().map(|(step, is_current)| match is_current {
         true => format!("  This is the code that {step} checked"),
         false => format!("  [Warning] The code has changed since {step} checked it"),

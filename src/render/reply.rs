@@ -8,6 +8,7 @@ use super::action_json::{self, ActionJson, Extras};
 use super::ending::ending;
 use super::layout::{Section, fit};
 use super::{Format, Screen, action, briefing, progress, question};
+use crate::engine::Briefing;
 use crate::engine::{Action, RunStatus};
 use crate::store::{Run, RunSummary};
 use crate::text::listed;
@@ -29,12 +30,14 @@ pub enum Shown {
     Only(Vec<u32>),
 }
 
+type SkillFinder = Box<dyn Fn(&str) -> Option<PathBuf>>;
+
 pub struct Reply<'a> {
     pub run: &'a Run,
-    pub helper: &'a str,
+    pub helper: String,
     /// The conversation's, by which a `model` is chosen.
     pub agent: Option<&'a str>,
-    pub skill_file: &'a dyn Fn(&str) -> Option<PathBuf>,
+    pub skill_file: SkillFinder,
     pub opening: Vec<Section>,
     pub progress: Section,
     pub shown: Shown,
@@ -76,9 +79,9 @@ impl Reply<'_> {
         let written = if format == Format::Json { &open } else { &news };
         let share = if self.briefs { DATA_BYTES - BRIEFING_SHARE } else { DATA_BYTES }
             / written.len().max(1);
-        let actions = written.iter().filter_map(|number| view.action(*number, share));
+        let actions = written.iter().filter_map(|number| Action::of(view, *number, share));
         let actions: Vec<_> = actions
-            .map(|action| (action.skill.as_deref().and_then(self.skill_file), action))
+            .map(|action| (action.skill.as_deref().and_then(&self.skill_file), action))
             .collect();
 
         let (mut parts, mut in_text, mut size, mut uncut) = (Vec::new(), Vec::new(), 0, 0);
@@ -88,7 +91,7 @@ impl Reply<'_> {
             let (text, own) = action::text(
                 action,
                 &self.extras(action, skill_file, parts.is_empty()),
-                self.helper,
+                &self.helper,
             );
             let bounded = text.len().saturating_sub(own);
             if !parts.is_empty() && (size + bounded > ACTION_BYTES || uncut + own > PROMPT_BYTES) {
@@ -142,7 +145,7 @@ impl Reply<'_> {
         // A subagent has not heard what the user told an earlier step.
         let lacks_note = action.wants_subagent && self.run.view().state.last_note.is_some();
         let briefing =
-            || briefing::text(&self.run.view().briefing(&action.heading.at), self.run.id());
+            || briefing::text(&Briefing::of(self.run.view(), &action.heading.at), self.run.id());
         Extras {
             skill_file: skill_file.as_deref(),
             model: action.model.as_ref().and_then(|model| model.for_agent(self.agent)),
@@ -186,7 +189,7 @@ impl Reply<'_> {
     ) -> Option<String> {
         let view = self.run.view();
         let tickets = numbers.filter_map(|number| {
-            Some(format!("{}.{number} {}", self.run.id(), view.ticket_address(*number)?))
+            Some(format!("{}.{number} {}", self.run.id(), view.state.tickets.get(number)?.at))
         });
         let tickets = listed(tickets, 350);
         let hint = if has_unseen { " (`status TICKET` shows one)" } else { "" };

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::ending::result;
 use super::layout::{cell, table};
 pub use super::report_entry::History;
-use super::report_entry::{Entry, Evidence, Status};
+use super::report_entry::{Evidence, StepReport, StepStatus};
 use super::timeline::{Bar, gantt};
 use super::{progress, runs};
 use crate::definition::Arguments;
@@ -34,15 +34,15 @@ fn unbroken(text: &str) -> String {
 
 /// As many entries as the budget pays for, in their order. Failures have first claim, then outer steps.
 fn foremost<'a>(
-    entries: &[&'a Entry],
+    entries: &[&'a StepReport],
     mut budget: usize,
-    cost: impl Fn(&Entry) -> usize,
-) -> Vec<&'a Entry> {
+    cost: impl Fn(&StepReport) -> usize,
+) -> Vec<&'a StepReport> {
     let mut ranked: Vec<_> = entries.iter().copied().enumerate().collect();
     ranked.sort_by_cached_key(|(_, entry)| {
-        (entry.status != Status::Failed, entry.step.ancestors().count())
+        (entry.status != StepStatus::Failed, entry.step.ancestors().count())
     });
-    let is_paid = |(_, entry): &(usize, &Entry)| {
+    let is_paid = |(_, entry): &(usize, &StepReport)| {
         budget.checked_sub(cost(entry)).map(|left| budget = left).is_some()
     };
     let mut kept: Vec<_> = ranked.into_iter().take_while(is_paid).collect();
@@ -50,15 +50,15 @@ fn foremost<'a>(
     kept.into_iter().map(|(_, entry)| entry).collect()
 }
 
-impl Entry {
+impl StepReport {
     fn mark_and_word(&self) -> (char, &'static str) {
         match self.status {
-            Status::Completed if self.stale => ('✓', "completed, stale"),
-            Status::Completed => ('✓', "completed"),
-            Status::Failed => ('✗', "failed"),
-            Status::Skipped => ('⊘', "skipped"),
-            Status::NotFinished => ('○', "not finished"),
-            Status::NotReached => ('○', "not reached"),
+            StepStatus::Completed if self.stale => ('✓', "completed, stale"),
+            StepStatus::Completed => ('✓', "completed"),
+            StepStatus::Failed => ('✗', "failed"),
+            StepStatus::Skipped => ('⊘', "skipped"),
+            StepStatus::NotFinished => ('○', "not finished"),
+            StepStatus::NotReached => ('○', "not reached"),
         }
     }
 
@@ -90,7 +90,7 @@ impl Entry {
     fn is_routine(&self) -> bool {
         let is_late =
             self.step.segments().any(|(_, item)| item.is_some_and(|index| index >= LISTED_ITEMS));
-        is_late && self.status == Status::Completed && self.attempts == 1
+        is_late && self.status == StepStatus::Completed && self.attempts == 1
     }
 
     fn row(&self) -> [String; 6] {
@@ -119,44 +119,47 @@ impl Entry {
         cells.len() + cells.matches('|').count() + ROW_PADDING
     }
 
-    fn bar(&self, record: &RunSummary) -> Option<Bar> {
-        let start = self.started_ms.filter(|_| self.status != Status::Skipped)?;
-        let end = self.duration_ms.map_or(record.updated_at, |ms| start.saturating_add(ms));
+    fn bar(&self, summary: &RunSummary) -> Option<Bar> {
+        if self.status == StepStatus::Skipped {
+            return None;
+        }
+        let start = self.started_ms?;
+        let end = self.duration_ms.map_or(summary.updated_at, |ms| start.saturating_add(ms));
         Some(Bar {
             label: format!("{} {}", self.mark_and_word().0, self.step),
             tag: match self.status {
-                Status::Completed => "done",
-                Status::Failed => "crit",
+                StepStatus::Completed => "done",
+                StepStatus::Failed => "crit",
                 _ => "active",
             },
-            start_ms: start.saturating_sub(record.started_at),
-            end_ms: end.saturating_sub(record.started_at),
+            start_ms: start.saturating_sub(summary.started_at),
+            end_ms: end.saturating_sub(summary.started_at),
         })
     }
 }
 
-pub fn markdown(view: View, record: &RunSummary, history: &History) -> String {
-    markdown_of(view, record, &history.entries(view))
+pub fn markdown(view: View, summary: &RunSummary, history: &History) -> String {
+    markdown_of(view, summary, &history.entries(view))
 }
 
-fn markdown_of(view: View, record: &RunSummary, entries: &[Entry]) -> String {
+fn markdown_of(view: View, summary: &RunSummary, entries: &[StepReport]) -> String {
     let notable: Vec<_> = entries.iter().filter(|entry| !entry.is_routine()).collect();
-    let rows = foremost(&notable, TABLE_BYTES, Entry::row_bytes);
-    let drawn = foremost(&rows, MOST_BARS, |entry| entry.bar(record).iter().len());
-    let bars: Vec<_> = drawn.iter().filter_map(|entry| entry.bar(record)).collect();
+    let rows = foremost(&notable, TABLE_BYTES, StepReport::row_bytes);
+    let drawn = foremost(&rows, MOST_BARS, |entry| entry.bar(summary).iter().len());
+    let bars: Vec<_> = drawn.iter().filter_map(|entry| entry.bar(summary)).collect();
     let tally = |evidence| entries.iter().filter(|entry| entry.evidence == Some(evidence)).count();
     let params = view.state.start.params.iter().map(|(name, value)| format!("{name}={value}"));
     let params = escape(&listed(params, PARAMS_BYTES));
-    let elapsed = duration(record.updated_at.saturating_sub(record.started_at));
+    let elapsed = duration(summary.updated_at.saturating_sub(summary.started_at));
     let parts = [
-        Some(format!("## {}: {}", escape(&record.pipeline), record.state_word())),
+        Some(format!("## {}: {}", escape(&summary.pipeline), summary.state_word())),
         Some(format!(
             "{}. Run `{}` started at {} and took {elapsed}.",
             result(view),
-            record.run,
-            timestamp(record.started_at)
+            summary.run,
+            timestamp(summary.started_at)
         )),
-        progress::usage(record.usage)
+        progress::usage(summary.usage)
             .map(|usage| format!("Its agents reported {}.", escape(&usage))),
         (!params.is_empty()).then(|| format!("Params: {params}")),
         Some(table(
@@ -182,17 +185,17 @@ pub struct ReportJson<'a> {
     run: runs::RunJson<'a>,
     params: &'a Arguments,
     changed: Vec<String>,
-    steps: Vec<Entry>,
+    steps: Vec<StepReport>,
     markdown: String,
 }
 
-pub fn json<'a>(view: View<'a>, record: &'a RunSummary, history: &History) -> ReportJson<'a> {
+pub fn json<'a>(view: View<'a>, summary: &'a RunSummary, history: &History) -> ReportJson<'a> {
     let steps = history.entries(view);
     ReportJson {
-        run: runs::json_of(record),
+        run: runs::json_of(summary),
         params: &view.state.start.params,
         changed: view.state.changed_by(&Address::ROOT),
-        markdown: markdown_of(view, record, &steps),
+        markdown: markdown_of(view, summary, &steps),
         steps,
     }
 }

@@ -16,7 +16,7 @@ pub struct History(HashMap<Address, Tried>);
 struct Tried {
     errors: Vec<String>,
     evidence: Option<Evidence>,
-    approvals: Vec<Approval>,
+    approvals: Vec<ApprovalRecord>,
     revisions: Vec<String>,
     /// Of the steps inside it too.
     usage: Usage,
@@ -34,7 +34,7 @@ pub(super) enum Evidence {
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Status {
+pub(super) enum StepStatus {
     Completed,
     Failed,
     Skipped,
@@ -45,17 +45,17 @@ pub(super) enum Status {
 }
 
 #[derive(Clone, Serialize)]
-pub(super) struct Approval {
+pub(super) struct ApprovalRecord {
     pub by: Route,
     pub review: bool,
     at: String,
 }
 
 #[derive(Serialize)]
-pub(super) struct Entry {
+pub(super) struct StepReport {
     pub step: Address,
     pub item: Option<String>,
-    pub status: Status,
+    pub status: StepStatus,
     /// The result, the error or the reason for the skip.
     pub summary: String,
     /// The agent's own reason for a skip.
@@ -69,7 +69,7 @@ pub(super) struct Entry {
     pub undone: Vec<String>,
     pub stale: bool,
     pub reused: Option<String>,
-    pub approvals: Vec<Approval>,
+    pub approvals: Vec<ApprovalRecord>,
     pub revisions: Vec<String>,
     pub usage: Option<Usage>,
 }
@@ -99,7 +99,7 @@ impl History {
                 self.note_error(&halt.at, &halt.error)
             }
             Event::Approved { at, route, is_review } => {
-                self.of(at).approvals.push(Approval {
+                self.of(at).approvals.push(ApprovalRecord {
                     by: *route,
                     review: *is_review,
                     at: timestamp(time),
@@ -115,40 +115,40 @@ impl History {
         }
     }
 
-    fn entry(&self, view: View, step: Address, node: Option<&StepState>) -> Entry {
+    fn entry(&self, view: View, step: Address, node: Option<&StepState>) -> StepReport {
         let (status, summary) = match view.state.standing(&step) {
-            Standing::Completed(summary) => (Status::Completed, summary),
-            Standing::Failed(error) => (Status::Failed, error),
-            Standing::Skipped(reason) => (Status::Skipped, reason),
-            Standing::Running | Standing::Paused => (Status::NotFinished, String::new()),
-            Standing::Pending => (Status::NotReached, String::new()),
+            Standing::Completed(summary) => (StepStatus::Completed, summary),
+            Standing::Failed(error) => (StepStatus::Failed, error),
+            Standing::Skipped(reason) => (StepStatus::Skipped, reason),
+            Standing::Running | Standing::Paused => (StepStatus::NotFinished, String::new()),
+            Standing::Pending => (StepStatus::NotReached, String::new()),
         };
         let tried = node.and(self.0.get(&step)).cloned().unwrap_or_default();
         let Tried { mut errors, evidence, approvals, revisions, usage } = tried;
         let is_group = node.is_some_and(|node| node.each.is_some())
             || view.step(&step).is_some_and(|step| step.body.is_group());
         let attempts = match (node, status) {
-            (_, Status::Skipped | Status::NotReached) if errors.is_empty() => 0,
+            (_, StepStatus::Skipped | StepStatus::NotReached) if errors.is_empty() => 0,
             (Some(node), _) if is_group => node.attempt() as usize,
-            (_, Status::Completed) => errors.len() + 1,
-            _ => errors.len().max(usize::from(status == Status::Failed)),
+            (_, StepStatus::Completed) => errors.len() + 1,
+            _ => errors.len().max(usize::from(status == StepStatus::Failed)),
         };
         errors.pop_if(|last| *last == summary);
         // A result with no work on record came from a state file, or from an earlier run.
         let evidence = evidence.or((!is_group).then_some(Evidence::Claimed));
         let item = step.item_index().and_then(|_| view.item(&step).ok());
-        Entry {
+        StepReport {
             item: item.map(|item| item.as_str().map_or_else(|| brief(&item.to_string()), brief)),
-            reason: if status == Status::Skipped {
+            reason: if status == StepStatus::Skipped {
                 node.and_then(|node| node.detail.clone())
             } else {
                 None
             },
-            evidence: if status == Status::Completed { evidence } else { None },
+            evidence: if status == StepStatus::Completed { evidence } else { None },
             attempts,
             earlier_errors: errors,
             started_ms: node.map(|node| node.began_at),
-            duration_ms: node.and_then(|node| Some(node.ended_at?.saturating_sub(node.began_at))),
+            duration_ms: node.and_then(StepState::duration_ms),
             changed: view.state.changed_by(&step),
             undone: view
                 .state
@@ -166,7 +166,7 @@ impl History {
         }
     }
 
-    pub(super) fn entries(&self, view: View) -> Vec<Entry> {
+    pub(super) fn entries(&self, view: View) -> Vec<StepReport> {
         let top = view.rows().flat_map(|row| {
             let at = Address::from(row.name);
             let mut inside: Vec<_> =

@@ -7,30 +7,35 @@ use crate::engine::{Address, Usage};
 use crate::store::RunSummary;
 use crate::text::{count, duration, timestamp};
 
-fn elapsed(record: &RunSummary) -> u64 {
-    record.updated_at.saturating_sub(record.started_at)
+fn elapsed(summary: &RunSummary) -> u64 {
+    summary.updated_at.saturating_sub(summary.started_at)
 }
 
-pub fn table_of(records: &[RunSummary]) -> String {
-    let rows = records.iter().map(|record| {
+fn state_of(summary: &RunSummary) -> String {
+    let retired = if summary.is_retired { ", retired" } else { "" };
+    match summary.failed_items {
+        0 => format!("{}{retired}", summary.state_word()),
+        failed => format!("{}{retired}, {} failed", summary.state_word(), count(failed, "item")),
+    }
+}
+
+pub fn table_of(summaries: &[RunSummary]) -> String {
+    let rows = summaries.iter().map(|summary| {
         [
-            record.run.clone(),
-            cell(&record.pipeline),
-            match record.failed_items {
-                0 => record.state_word().into(),
-                failed => format!("{}, {} failed", record.state_word(), count(failed, "item")),
-            },
-            record.step.as_ref().map_or(String::new(), |step| cell(step.as_str())),
-            timestamp(record.started_at),
-            duration(elapsed(record)),
+            summary.run.clone(),
+            cell(&summary.pipeline),
+            state_of(summary),
+            summary.step.as_ref().map_or(String::new(), |step| cell(step.as_str())),
+            timestamp(summary.started_at),
+            duration(elapsed(summary)),
         ]
     });
     let header = ["Run", "Pipeline", "State", "At", "Started", "Duration"];
-    if records.iter().all(|record| reported(record.usage).is_none()) {
+    if summaries.iter().all(|summary| reported(summary.usage).is_none()) {
         return table(header, rows);
     }
     let [run, pipeline, state, at, started, took] = header;
-    let rows = rows.zip(records).map(|([run, pipeline, state, at, started, took], record)| {
+    let rows = rows.zip(summaries).map(|([run, pipeline, state, at, started, took], summary)| {
         [
             run,
             pipeline,
@@ -38,16 +43,16 @@ pub fn table_of(records: &[RunSummary]) -> String {
             at,
             started,
             took,
-            super::progress::usage(record.usage).unwrap_or_default(),
+            super::progress::usage(summary.usage).unwrap_or_default(),
         ]
     });
     table([run, pipeline, state, at, started, took, "Used"], rows)
 }
 
 /// A line for each run that cannot be read.
-pub fn warnings(records: &[RunSummary]) -> impl Iterator<Item = String> {
-    let unreadable = records.iter().filter(|record| record.status.is_none());
-    unreadable.filter_map(|record| Some(format!("[Warning] {}", record.error.as_ref()?)))
+pub fn warnings(summaries: &[RunSummary]) -> impl Iterator<Item = String> {
+    let unreadable = summaries.iter().filter(|summary| summary.status.is_none());
+    unreadable.filter_map(|summary| Some(format!("[Warning] {}", summary.error.as_ref()?)))
 }
 
 #[derive(Serialize)]
@@ -55,6 +60,7 @@ pub struct RunJson<'a> {
     run: &'a str,
     pipeline: &'a str,
     state: &'static str,
+    retired: bool,
     file: &'a str,
     step: Option<&'a Address>,
     error: Option<&'a str>,
@@ -76,23 +82,24 @@ pub(super) fn reported(usage: Usage) -> Option<Usage> {
     (usage != Usage::default()).then_some(usage)
 }
 
-pub(super) fn json_of(record: &RunSummary) -> RunJson<'_> {
+pub(super) fn json_of(summary: &RunSummary) -> RunJson<'_> {
     RunJson {
-        run: &record.run,
-        pipeline: &record.pipeline,
-        state: record.state_word(),
-        file: &record.file,
-        step: record.step.as_ref(),
-        error: record.error.as_deref(),
-        started_at: timestamp(record.started_at),
-        updated_at: timestamp(record.updated_at),
-        duration_ms: elapsed(record),
-        failed_items: record.failed_items,
-        usage: reported(record.usage),
-        worktree: record.worktree.as_deref(),
+        run: &summary.run,
+        pipeline: &summary.pipeline,
+        state: summary.state_word(),
+        retired: summary.is_retired,
+        file: &summary.file,
+        step: summary.step.as_ref(),
+        error: summary.error.as_deref(),
+        started_at: timestamp(summary.started_at),
+        updated_at: timestamp(summary.updated_at),
+        duration_ms: elapsed(summary),
+        failed_items: summary.failed_items,
+        usage: reported(summary.usage),
+        worktree: summary.worktree.as_deref(),
     }
 }
 
-pub fn json(records: &[RunSummary]) -> RunsJson<'_> {
-    RunsJson { runs: records.iter().map(json_of).collect() }
+pub fn json(summaries: &[RunSummary]) -> RunsJson<'_> {
+    RunsJson { runs: summaries.iter().map(json_of).collect() }
 }

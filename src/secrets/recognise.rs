@@ -1,6 +1,7 @@
 //! Which variables hold secrets, and which parts of their values.
 
 use super::SHORTEST;
+use crate::text::is_among;
 
 /// These count at the end of a word too, as in `PGPASSWORD`.
 const SECRET_ENDINGS: &str =
@@ -17,10 +18,6 @@ const PLAIN_KEYS: &str = "PUBLIC PUBLISHABLE CACHE SORT PRIMARY FOREIGN PARTITIO
 const SHORTEST_TOKEN: usize = 20;
 /// Up to this length, a word or a number is an ordinary one.
 const LONGEST_WORD: usize = 12;
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|known| known == word)
-}
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();

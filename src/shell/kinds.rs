@@ -1,20 +1,28 @@
 //! What well-known commands do with their input and mean by their status.
 
-use super::{Command, Form, Pipe, Word};
+use super::{Command, Pipe, Syntax, Word};
+use crate::text::is_among;
 
 const GREPS: [&str; 5] = ["grep", "egrep", "fgrep", "zgrep", "rg"];
 /// Their status is an answer, and a no is not a fault.
 const QUESTIONS: &str = "test [ true false command type hash which cmp diff pgrep kill getent id \
     read shift let expr awk grep egrep fgrep zgrep rg";
 
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|known| known == word)
+/// Whether the shell ended because it could not start a program.
+/// Under `-e`, macOS's bash 3.2 exits with 1 if that is a script which is named by its path.
+pub fn could_not_start(command: &str, status: i32, printed: &str) -> bool {
+    let complaint = ["No such file or directory", "Permission denied"]
+        .iter()
+        .find_map(|why| printed.trim_end().strip_suffix(why)?.strip_suffix(": "));
+    let script = complaint.and_then(|text| text.strip_prefix("bash: ")?.rsplit(": ").next());
+    let is_first_word = script.is_some() && script == command.split_whitespace().next();
+    matches!(status, 126 | 127) || (status == 1 && is_first_word)
 }
 
 impl<'t> Command<'t> {
     pub fn words(&self) -> &[Word<'t>] {
         match &self.form {
-            Form::Simple(words) => words,
+            Syntax::Simple(words) => words,
             _ => &[],
         }
     }
@@ -60,7 +68,7 @@ impl<'t> Command<'t> {
 
     /// Whether it writes until its reader goes away.
     pub fn is_endless(&self) -> bool {
-        if let Form::Block { conditions, repeats: true, .. } = &self.form {
+        if let Syntax::Block { conditions, repeats: true, .. } = &self.form {
             return conditions.iter().flatten().any(|test| test.pipes[0].is_no_op());
         }
         let shows_a_log =
@@ -84,7 +92,7 @@ impl Pipe<'_> {
 
     /// Whether `-e` overlooks its failure: always after `!`, and under bash 3.2 in `[[ ]]` and `(( ))`.
     pub fn fails_unseen(&self) -> bool {
-        self.is_negated || matches!(self.last().form, Form::Test)
+        self.is_negated || matches!(self.last().form, Syntax::Test)
     }
 
     /// Whether it has no use but its status.
@@ -98,7 +106,7 @@ impl Pipe<'_> {
     /// Whether, before `&&`, it reads as an `if`.
     pub fn is_question(&self) -> bool {
         let last = self.last();
-        let is_plain = matches!(last.form, Form::Simple(_)) && !last.program().contains('$');
+        let is_plain = matches!(last.form, Syntax::Simple(_)) && !last.program().contains('$');
         !is_plain
             || self.is_negated
             || last.is_silenced
@@ -110,7 +118,7 @@ impl Pipe<'_> {
     /// Whether, after `&&`, it makes an `if` of what comes before.
     pub fn is_reaction(&self) -> bool {
         let last = self.last();
-        !matches!(last.form, Form::Simple(_))
+        !matches!(last.form, Syntax::Simple(_))
             || is_among(last.program(), "exit return break continue false")
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::parse::parse;
-use super::{Command, Form, Join, List, Pipe, Statement};
+use super::{Command, Join, Pipe, Statement, Statements, Syntax};
 
 /// Around a statement whose failure `-e` would overlook: it does see that of an `eval`.
 const GUARD: [&str; 2] = [" { ", "; eval \"(exit $?)\"; }"];
@@ -32,7 +32,7 @@ pub enum Doubt {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Situation {
     /// Nothing follows, so that its status is that of the whole.
     is_last: bool,
     /// Its status decides what happens next, and `-e` does not apply.
@@ -62,7 +62,7 @@ pub fn mend(text: &str, variables: &[(String, String)]) -> Mended {
     let handles_pipes = ["+o pipefail", "PIPESTATUS"].iter().any(|sign| text.contains(sign));
     let (insertions, evaluated, doubts) = Default::default();
     let mut mender = Mender { text, variables, insertions, evaluated, handles_pipes, doubts };
-    mender.list(&list, Place { is_last: true, ..Place::default() });
+    mender.list(&list, Situation { is_last: true, ..Situation::default() });
     mender.insertions.sort_by_key(|(at, _)| *at);
     let (mut mended, mut done) = (String::with_capacity(text.len()), 0);
     for (at, addition) in mender.insertions {
@@ -90,13 +90,13 @@ fn overlooked_from(pipes: &[Pipe]) -> Option<usize> {
 }
 
 impl<'t> Mender<'t> {
-    fn list(&mut self, list: &List<'t>, place: Place) {
+    fn list(&mut self, list: &Statements<'t>, place: Situation) {
         for (index, statement) in list.iter().enumerate() {
             let next = list.get(index + 1);
             let is_tested = place.is_tested || next.is_some_and(|next| self.reads_status(next));
             let is_last = place.is_last && next.is_none();
             if !statement.is_background {
-                self.statement(&statement.pipes, Place { is_last, is_tested, ..place });
+                self.statement(&statement.pipes, Situation { is_last, is_tested, ..place });
             }
         }
     }
@@ -107,7 +107,7 @@ impl<'t> Mender<'t> {
         start.contains("$?") || start.contains("PIPESTATUS")
     }
 
-    fn statement(&mut self, pipes: &[Pipe<'t>], place: Place) {
+    fn statement(&mut self, pipes: &[Pipe<'t>], place: Situation) {
         let needs_guard = !place.is_last && !place.is_tested && !place.is_substituted;
         let guarded_from = if needs_guard { overlooked_from(pipes) } else { None };
         for (index, pipe) in pipes.iter().enumerate() {
@@ -118,14 +118,14 @@ impl<'t> Mender<'t> {
             let is_excused = place.is_excused
                 || (pipe.join == Some(Join::Or)
                     && pipes.get(index + 1).is_some_and(Pipe::is_no_op));
-            self.pipe(pipe, Place { is_tested, is_excused, ..place });
+            self.pipe(pipe, Situation { is_tested, is_excused, ..place });
             if guarded_from.is_some() && pipe.join.is_none() {
                 self.insertions.push((pipe.span.end, GUARD[1]));
             }
         }
     }
 
-    fn pipe(&mut self, pipe: &Pipe<'t>, place: Place) {
+    fn pipe(&mut self, pipe: &Pipe<'t>, place: Situation) {
         let mut has_endless_writer = false;
         let mut wants_drain = !place.is_excused && !self.handles_pipes;
         for (index, command) in pipe.commands.iter().enumerate() {
@@ -147,22 +147,22 @@ impl<'t> Mender<'t> {
         self.insertions.extend([(span.start, before), (span.end, after)]);
     }
 
-    fn command(&mut self, command: &Command<'t>, place: Place) {
+    fn command(&mut self, command: &Command<'t>, place: Situation) {
         match &command.form {
-            Form::Simple(_) => self.evaluation(command),
-            Form::Test => {}
-            Form::Assignment(lists) => {
+            Syntax::Simple(_) => self.evaluation(command),
+            Syntax::Test => {}
+            Syntax::Assignment(lists) => {
                 lists
                     .iter()
-                    .for_each(|list| self.list(list, Place { is_substituted: true, ..place }));
+                    .for_each(|list| self.list(list, Situation { is_substituted: true, ..place }));
             }
-            Form::Unit(list) => self.list(list, Place { is_last: true, ..place }),
-            Form::Block { conditions, bodies, repeats } => {
+            Syntax::Unit(list) => self.list(list, Situation { is_last: true, ..place }),
+            Syntax::Block { conditions, bodies, repeats } => {
                 let is_last = place.is_last && !repeats;
                 conditions
                     .iter()
-                    .for_each(|list| self.list(list, Place { is_tested: true, ..place }));
-                bodies.iter().for_each(|list| self.list(list, Place { is_last, ..place }));
+                    .for_each(|list| self.list(list, Situation { is_tested: true, ..place }));
+                bodies.iter().for_each(|list| self.list(list, Situation { is_last, ..place }));
             }
         }
     }

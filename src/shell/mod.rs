@@ -12,10 +12,11 @@ mod tests;
 
 use std::ops::Range;
 
+pub use kinds::could_not_start;
 pub use mend::{Doubt, Mended, mend};
 
 /// Statements, one after the other.
-type List<'t> = Vec<Statement<'t>>;
+type Statements<'t> = Vec<Statement<'t>>;
 
 /// Pipes with `&&` or `||` between them. There is at least one.
 struct Statement<'t> {
@@ -40,24 +41,24 @@ enum Join {
 
 struct Command<'t> {
     span: Range<usize>,
-    form: Form<'t>,
+    form: Syntax<'t>,
     /// It sends a stream to `/dev/null`.
     is_silenced: bool,
     /// It names a device that has no end, such as `/dev/urandom`.
     reads_a_device: bool,
 }
 
-enum Form<'t> {
+enum Syntax<'t> {
     /// A program and its arguments, as typed.
     Simple(Vec<Word<'t>>),
     /// Only assignments, and the lists in their `$( )`.
-    Assignment(Vec<List<'t>>),
+    Assignment(Vec<Statements<'t>>),
     /// `[[ ]]`, or a `(( ))` that sets nothing.
     Test,
     /// `if`, `case` or `{ }`; or a loop, whose body `repeats`.
-    Block { conditions: Vec<List<'t>>, bodies: Vec<List<'t>>, repeats: bool },
+    Block { conditions: Vec<Statements<'t>>, bodies: Vec<Statements<'t>>, repeats: bool },
     /// A `( )` or a function, whose status is checked as a whole.
-    Unit(List<'t>),
+    Unit(Statements<'t>),
 }
 
 #[derive(Clone, Copy)]

@@ -1,13 +1,13 @@
 //! The shell's grammar. `None` means text that we cannot follow.
 
 use super::scan::Scanner;
-use super::{Command, Form, Join, List, Pipe, Statement};
+use super::{Command, Join, Pipe, Statement, Statements, Syntax};
 
 const CLOSING_KEYWORDS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 const CASE_ENDS: [&str; 3] = [";;&", ";;", ";&"];
 const ENDLESS_DEVICES: [&str; 3] = ["/dev/urandom", "/dev/random", "/dev/zero"];
 
-pub fn parse(text: &str) -> Option<List<'_>> {
+pub fn parse(text: &str) -> Option<Statements<'_>> {
     let mut scanner = Scanner::new(text);
     let list = scanner.list()?;
     scanner.peek().is_none().then_some(list)
@@ -24,7 +24,7 @@ fn sets_a_variable(arithmetic: &str) -> bool {
 }
 
 impl<'t> Scanner<'t> {
-    pub fn list_until(&mut self, end: &str) -> Option<List<'t>> {
+    pub fn list_until(&mut self, end: &str) -> Option<Statements<'t>> {
         let list = self.list()?;
         self.take(end).then_some(list)
     }
@@ -33,7 +33,7 @@ impl<'t> Scanner<'t> {
         CASE_ENDS.iter().any(|end| self.sees(end))
     }
 
-    fn list(&mut self) -> Option<List<'t>> {
+    fn list(&mut self) -> Option<Statements<'t>> {
         let mut list = Vec::new();
         loop {
             self.blank_lines();
@@ -103,8 +103,8 @@ impl<'t> Scanner<'t> {
         let form = match compound {
             Some(form) => form,
             None if end == start => return None,
-            None if words.is_empty() => Form::Assignment(substitutions),
-            None => Form::Simple(words),
+            None if words.is_empty() => Syntax::Assignment(substitutions),
+            None => Syntax::Simple(words),
         };
         let text = self.text.get(start..end)?;
         let reads_a_device = ENDLESS_DEVICES.iter().any(|device| text.contains(device));
@@ -112,18 +112,18 @@ impl<'t> Scanner<'t> {
     }
 
     /// `Some(None)` if no compound command starts here.
-    fn compound(&mut self) -> Option<Option<Form<'t>>> {
+    fn compound(&mut self) -> Option<Option<Syntax<'t>>> {
         let start = self.at;
-        let block = |bodies| Form::Block { conditions: Vec::new(), bodies, repeats: false };
+        let block = |bodies| Syntax::Block { conditions: Vec::new(), bodies, repeats: false };
         let form = if self.take("((") {
             self.arithmetic()?;
             let sets = sets_a_variable(self.text.get(start..self.at)?);
-            if sets { Form::Assignment(Vec::new()) } else { Form::Test }
+            if sets { Syntax::Assignment(Vec::new()) } else { Syntax::Test }
         } else if self.take_keyword("[[") {
             self.words_until("]]")?;
-            Form::Test
+            Syntax::Test
         } else if self.take("(") {
-            Form::Unit(self.list_until(")")?)
+            Syntax::Unit(self.list_until(")")?)
         } else if self.take_keyword("{") {
             block(vec![self.list_until("}")?])
         } else if self.take_keyword("case") {
@@ -132,11 +132,11 @@ impl<'t> Scanner<'t> {
             self.branches()?
         } else if self.take_keyword("while") || self.take_keyword("until") {
             let conditions = vec![self.list_until("do")?];
-            Form::Block { conditions, bodies: vec![self.list_until("done")?], repeats: true }
+            Syntax::Block { conditions, bodies: vec![self.list_until("done")?], repeats: true }
         } else if self.take_keyword("for") || self.take_keyword("select") {
             self.loop_head()?;
             let bodies = vec![self.list_until("done")?];
-            Form::Block { conditions: Vec::new(), bodies, repeats: true }
+            Syntax::Block { conditions: Vec::new(), bodies, repeats: true }
         } else if self.take_keyword("function") {
             self.blanks();
             self.word()?;
@@ -149,20 +149,20 @@ impl<'t> Scanner<'t> {
     }
 
     /// What follows a function's name.
-    fn function(&mut self) -> Option<Form<'t>> {
+    fn function(&mut self) -> Option<Syntax<'t>> {
         if self.take("(") {
             self.blanks();
-            self.take(")").then_some(())?;
+            self.expect(")")?;
         }
         self.blank_lines();
         let body = self.nested(Self::command)?;
         self.at = body.span.end;
         let pipe =
             Pipe { span: body.span.clone(), join: None, is_negated: false, commands: vec![body] };
-        Some(Form::Unit(vec![Statement { pipes: vec![pipe], is_background: false }]))
+        Some(Syntax::Unit(vec![Statement { pipes: vec![pipe], is_background: false }]))
     }
 
-    fn branches(&mut self) -> Option<Form<'t>> {
+    fn branches(&mut self) -> Option<Syntax<'t>> {
         let (mut conditions, mut bodies) = (Vec::new(), Vec::new());
         while conditions.is_empty() || self.take_keyword("elif") {
             conditions.push(self.list_until("then")?);
@@ -171,7 +171,7 @@ impl<'t> Scanner<'t> {
         if self.take_keyword("else") {
             bodies.push(self.list()?);
         }
-        self.take_keyword("fi").then_some(Form::Block { conditions, bodies, repeats: false })
+        self.take_keyword("fi").then_some(Syntax::Block { conditions, bodies, repeats: false })
     }
 
     /// From after `for` to after `do`.
@@ -192,14 +192,14 @@ impl<'t> Scanner<'t> {
         }
         self.take(";");
         self.blank_lines();
-        self.take_keyword("do").then_some(())
+        self.expect_keyword("do")
     }
 
-    fn case_bodies(&mut self) -> Option<Vec<List<'t>>> {
+    fn case_bodies(&mut self) -> Option<Vec<Statements<'t>>> {
         self.blanks();
         self.word()?;
         self.blank_lines();
-        self.take_keyword("in").then_some(())?;
+        self.expect_keyword("in")?;
         let mut bodies = Vec::new();
         loop {
             self.blank_lines();

@@ -1,6 +1,6 @@
 //! The shell's words, quotes and here-documents. `None` means text that we cannot follow.
 
-use super::{List, Word};
+use super::{Statements, Word};
 
 const METACHARACTERS: &[u8] = b" \t\n;&|<>()";
 const DEPTH: usize = 64;
@@ -9,7 +9,7 @@ pub struct Scanner<'t> {
     pub text: &'t str,
     pub at: usize,
     /// The lists in the `$( )` of the command that is being read.
-    pub substitutions: Vec<List<'t>>,
+    pub substitutions: Vec<Statements<'t>>,
     /// Those whose body starts at the next line: the word that ends it, and whether tabs may precede that.
     here_documents: Vec<(String, bool)>,
     depth: usize,
@@ -46,6 +46,14 @@ impl<'t> Scanner<'t> {
 
     pub fn take_keyword(&mut self, word: &str) -> bool {
         self.sees_keyword(word) && self.take(word)
+    }
+
+    pub fn expect(&mut self, text: &str) -> Option<()> {
+        if self.take(text) { Some(()) } else { None }
+    }
+
+    pub fn expect_keyword(&mut self, word: &str) -> Option<()> {
+        if self.take_keyword(word) { Some(()) } else { None }
     }
 
     /// Bounds the recursion that a text can cause.
@@ -134,7 +142,7 @@ impl<'t> Scanner<'t> {
     /// The rest of `(( ))`, after its opening.
     pub fn arithmetic(&mut self) -> Option<()> {
         self.pieces_until(")")?;
-        self.take(")").then_some(())
+        self.expect(")")
     }
 
     fn pieces_until(&mut self, end: &str) -> Option<()> {

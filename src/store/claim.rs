@@ -4,9 +4,11 @@
 //! A program such as `ssh` closes the files that it inherits, so the process is noted as well.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use super::folder::Folder;
 use crate::engine::{Address, State};
@@ -16,7 +18,14 @@ use crate::sys::ancestry::birth;
 use crate::sys::files;
 use crate::sys::log::OrLog;
 
-pub(super) struct Claim {
+/// What one call knows of the work that is alive in a run.
+#[derive(Default)]
+pub(super) struct Claims {
+    own: HashMap<u32, Rc<Claim>>,
+    elsewhere: Vec<Running>,
+}
+
+struct Claim {
     path: PathBuf,
     file: File,
     process: Cell<Option<u32>>,
@@ -86,14 +95,61 @@ pub(super) fn dead_commands(state: &State, running: &[Running]) -> Vec<u32> {
     numbers.filter(|number| running.iter().all(|alive| alive.ticket != *number)).collect()
 }
 
+impl Claims {
+    pub fn has_own(&self) -> bool {
+        !self.own.is_empty()
+    }
+
+    pub fn elsewhere(&self) -> &[Running] {
+        &self.elsewhere
+    }
+
+    pub fn witness(&self, ticket: u32) -> Option<Rc<dyn Witness>> {
+        Some(self.own.get(&ticket)?.clone())
+    }
+
+    /// Notes what other calls have alive, and returns the jobs that nobody has.
+    pub fn survey(&mut self, folder: &Folder, state: &State) -> Vec<u32> {
+        let is_own = |number: &u32| self.own.contains_key(number);
+        let mut running =
+            if state.tickets.keys().all(is_own) { Vec::new() } else { running(folder, state) };
+        running.retain(|alive| !is_own(&alive.ticket));
+        let mut dead = dead_commands(state, &running);
+        dead.retain(|number| !is_own(number));
+        self.elsewhere = running;
+        dead
+    }
+
+    /// Claims the tickets, has `record` put them in the journal, and only then lets go of those that are closed.
+    pub fn renew(
+        &mut self,
+        folder: &Folder,
+        state: &State,
+        tickets: &[u32],
+        record: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let new = tickets.iter().filter(|number| !self.own.contains_key(number));
+        let new = new.map(|&number| Ok((number, Rc::new(Claim::take(folder, number)?))));
+        let new = new.collect::<Result<Vec<_>>>()?;
+        record()?;
+        self.own.extend(new);
+        self.own.retain(|number, _| state.tickets.contains_key(number));
+        Ok(())
+    }
+
+    pub fn put_back(&self, folder: &Folder) -> io::Result<()> {
+        self.own.values().try_for_each(|claim| claim.put_back(folder))
+    }
+}
+
 impl Claim {
-    pub fn take(folder: &Folder, ticket: u32) -> Result<Self> {
+    fn take(folder: &Folder, ticket: u32) -> Result<Self> {
         let path = path(folder, ticket);
         let file = folder.write_in(|| take(&path)).doing("write in", &folder.path)?;
         Ok(Self { path, file, process: Cell::default(), replacement: RefCell::default() })
     }
 
-    pub fn put_back(&self, folder: &Folder) -> io::Result<()> {
+    fn put_back(&self, folder: &Folder) -> io::Result<()> {
         let file = folder.write_in(|| take(&self.path))?;
         if let Some(pid) = self.process.get() {
             note(&file, pid);

@@ -110,6 +110,9 @@ impl Lock {
 
     /// Adds one line after `position`, and returns once it would survive a crash.
     pub(super) fn append(&self, position: &mut Bookmark, at: u64, events: &[Event]) -> Result<()> {
+        if events.is_empty() {
+            return Ok(());
+        }
         journal::encode(position, at, events)
             .and_then(|addition| addition.append_to(&self.journal.file, self.length))
             .doing("write", &self.journal.folder.journal())

@@ -2,11 +2,11 @@
 
 mod claim;
 mod folder;
+mod hook_files;
 pub mod journal;
 mod journal_file;
 mod orphan;
 mod plan;
-mod receipt;
 mod replay;
 mod retire;
 mod reusable;

@@ -1,7 +1,9 @@
 //! A state file with no journal behind it: one that an agent wrote by hand, or all that is left of a run.
 
+use std::path::Path;
+
 use super::folder::{Folder, hash, run_id};
-use super::state_file::{self, Found};
+use super::state_file::{self, FoundStateFile};
 use super::{Run, RunSummary, Runs};
 use crate::definition::{Arguments, Checked};
 use crate::engine::{Blob, Event, Grant, Owner, Standing, Start};
@@ -11,7 +13,7 @@ use crate::sys::log::OrLog;
 use crate::sys::now;
 
 pub struct Orphan {
-    found: Found,
+    found: FoundStateFile,
     checked: Checked,
     results: Vec<(String, Standing)>,
     /// The run that it would become. Nothing of it is on disk.
@@ -29,7 +31,7 @@ impl Orphan {
         files.into_iter().filter_map(|found| Self::of(runs, found, caller)).collect()
     }
 
-    fn of(runs: &Runs, found: Found, caller: &Owner) -> Option<Self> {
+    fn of(runs: &Runs, found: FoundStateFile, caller: &Owner) -> Option<Self> {
         let project = runs.project();
         let content = &found.content;
         let file = project.root.join(&content.file);
@@ -39,8 +41,7 @@ impl Orphan {
             _ if is_inside || Catalog::is_personal(&file) => Catalog::around(project, &file),
             _ => return None,
         };
-        let name =
-            file.file_name().and_then(|name| name.to_str()).filter(|_| !content.file.is_empty());
+        let name = Path::new(&content.file).file_name().and_then(|name| name.to_str());
         let checked = catalog.check(catalog.load(name.unwrap_or(&content.pipeline)).ok()?);
         let pipeline = checked.pipeline.clone()?;
 
@@ -66,21 +67,27 @@ impl Orphan {
                 .into_iter()
                 .filter(|(_, value)| !value.contains(crate::secrets::MASK))
                 .collect(),
-            mode: None,
+            mode: content.recovery.mode,
             owner: caller.clone(),
-            worktree: None,
+            worktree: content.recovery.worktree.clone(),
         };
         let mut preview = Run::unstored(folder, pipeline);
         preview.imagine(now(), |engine| {
             engine.emit(Event::Started(start));
-            engine.adopt(&results);
+            engine.adopt(&results, &content.recovery);
         });
         Some(Self { found, checked, results, preview })
     }
 
+    /// The params whose values the file holds only masked.
+    pub fn secret_params(&self) -> impl Iterator<Item = &String> {
+        let kept = &self.preview.state().start.params;
+        self.found.content.params.keys().filter(|name| !kept.contains_key(*name))
+    }
+
     pub fn discard(self) -> RunSummary {
         self.found.remove();
-        self.preview.record()
+        self.preview.summary()
     }
 
     /// Gives it a journal, unless another call just did.
@@ -96,7 +103,7 @@ impl Orphan {
             }
             let start = Start { params, ..run.state().start.clone() };
             run.store(start, &self.checked.plan(), &mut Grant::Nothing, |engine| {
-                engine.adopt(&self.results)
+                engine.adopt(&self.results, &self.found.content.recovery)
             })?;
             self.found.remove();
         }

@@ -1,25 +1,24 @@
 //! One stored run: looking at it, and changing it under its lock.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use super::claim::{self, Claim, Running};
+use super::claim::{Claims, Running};
 use super::folder::Folder;
 use super::journal::Bookmark;
 use super::journal_file::{JournalFile, Lock};
 use super::plan::{BoundPipeline, StoredPlan};
 use super::replay::Replay;
 use super::{RunFiles, RunSummary, Runs, reusable, runs_folder, signpost, state_file, worktree};
-use crate::checkout::Checkout;
 use crate::definition::{Pipeline, Plan};
+use crate::engine::TakeUp;
+use crate::engine::Ticket;
 use crate::engine::{
     Effects, Engine, Event, Grant, Rehearsal, RunStatus, Start, State, View, Worktree,
 };
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Witness, Workplace, learn_secrets};
 use crate::project::Project;
-use crate::sys::files::replace;
 use crate::sys::log::OrLog;
 use crate::sys::now;
 
@@ -33,9 +32,7 @@ pub struct Run {
     plan: StoredPlan,
     /// Whether the state has events that the journal has not.
     is_ahead: bool,
-    /// Work that other processes are doing.
-    running: Vec<Running>,
-    claims: HashMap<u32, Rc<Claim>>,
+    claims: Claims,
     /// Whether this call has ended the run, and has yet to tell the project's other runs.
     has_just_ended: bool,
     has_scratch: bool,
@@ -46,7 +43,7 @@ pub struct Run {
 impl Run {
     /// A run that is in no journal yet.
     pub(super) fn unstored(folder: Folder, pipeline: Rc<Pipeline>) -> Self {
-        let (replay, plan, running, claims) = Default::default();
+        let (replay, plan, claims) = Default::default();
         Self {
             folder,
             journal: None,
@@ -54,7 +51,6 @@ impl Run {
             pipeline,
             plan,
             is_ahead: false,
-            running,
             claims,
             has_just_ended: false,
             has_scratch: false,
@@ -119,25 +115,24 @@ impl Run {
         RunFiles::new(root.into(), self.folder.snapshots())
     }
 
-    /// What a change would come to, with nothing granted. The run stays as it is.
-    pub fn rehearse(&self, act: impl FnOnce(&mut Engine) -> Result<()>) -> Result<Rehearsal> {
-        let files = self.files();
-        let _lock = if self.journal.is_some() { Lock::of(&self.folder, true).ok() } else { None };
-        Rehearsal::of(self.view(), if self.journal.is_some() { Some(&files) } else { None }, act)
+    /// What a resume would come to, with nothing granted. The run stays as it is.
+    pub fn rehearse(&self, edited: Option<&Pipeline>, take_up: &TakeUp) -> Result<Rehearsal> {
+        if self.journal.is_none() {
+            return Rehearsal::of(self.view(), None, edited, take_up);
+        }
+        let _lock = Lock::of(&self.folder, true).ok();
+        Rehearsal::of(self.view(), Some(&self.files()), edited, take_up)
     }
 
     /// Records what the open work has changed so far, and moves nothing on.
     pub fn observe(&mut self) -> Result<()> {
         let lock = self.lock(true)?;
         self.catch_up(&lock)?;
-        let (dead, files) = (self.survey(), self.files());
+        let (dead, files) = (self.claims.survey(&self.folder, &self.replay.state), self.files());
         self.is_ahead = true;
         let mut engine = Engine::new(&self.pipeline, &mut self.replay.state, &self.folder, now());
         engine.watch(&files, &dead);
-        let events = engine.into_effects().events;
-        if !events.is_empty() {
-            lock.append(&mut self.replay.position, now(), &events)?;
-        }
+        lock.append(&mut self.replay.position, now(), &engine.into_effects().events)?;
         self.is_ahead = false;
         Ok(())
     }
@@ -147,23 +142,22 @@ impl Run {
     }
 
     pub fn witness(&self, ticket: u32) -> Option<Rc<dyn Witness>> {
-        Some(self.claims.get(&ticket)?.clone())
+        self.claims.witness(ticket)
     }
 
     pub fn running_elsewhere(&self) -> &[Running] {
-        &self.running
+        self.claims.elsewhere()
     }
 
     pub fn status(&self) -> RunStatus {
-        if self.running.is_empty() { self.state().status() } else { RunStatus::Busy }
+        if self.running_elsewhere().is_empty() { self.state().status() } else { RunStatus::Busy }
     }
 
-    pub fn record(&self) -> RunSummary {
+    pub fn summary(&self) -> RunSummary {
         RunSummary::of(self.state(), self.status())
     }
 
-    /// Grows with every change.
-    pub fn progress(&self) -> usize {
+    pub fn journal_lines(&self) -> usize {
         self.replay.position.lines
     }
 
@@ -173,7 +167,7 @@ impl Run {
 
     /// A run that is not stored has only ever seen the file as it is.
     pub fn has_plan(&self, plan: &Plan) -> bool {
-        self.progress() == 0 || self.plan.parse().as_ref() == Some(plan)
+        self.journal_lines() == 0 || self.plan.parse().as_ref() == Some(plan)
     }
 
     /// Reads the whole journal, for what the state does not keep.
@@ -183,13 +177,6 @@ impl Run {
         // The caller may vouch for what it has read.
         lock.sync();
         Ok(())
-    }
-
-    /// For a hook that sends the agent back, so that it cannot loop: true once for each position of the run.
-    pub fn may_nudge(&self) -> bool {
-        let (path, position) = (self.folder.path.join("nudged"), self.progress().to_string());
-        std::fs::read_to_string(&path).ok().as_ref() != Some(&position)
-            && replace(&path, position.as_bytes()).or_log("remember a nudge").is_some()
     }
 
     /// A call that works on the run puts it back if it was removed. One that only looks does not.
@@ -222,7 +209,7 @@ impl Run {
     fn put_back(&self, journal: &JournalFile) -> std::io::Result<()> {
         self.plan.put_back(&self.folder)?;
         self.folder.create_scratch().or_log("put the scratch folder back");
-        self.claims.values().try_for_each(|claim| claim.put_back(&self.folder))?;
+        self.claims.put_back(&self.folder)?;
         journal.put_back()
     }
 
@@ -237,20 +224,8 @@ impl Run {
         Ok(())
     }
 
-    /// Notes what is alive, and returns the commands that are not.
-    fn survey(&mut self) -> Vec<u32> {
-        let is_all_mine =
-            self.state().tickets.keys().all(|number| self.claims.contains_key(number));
-        self.running =
-            if is_all_mine { Vec::new() } else { claim::running(&self.folder, self.state()) };
-        self.running.retain(|alive| !self.claims.contains_key(&alive.ticket));
-        let mut dead = claim::dead_commands(self.state(), &self.running);
-        dead.retain(|number| !self.claims.contains_key(number));
-        dead
-    }
-
     fn see_dead_commands(&mut self) {
-        let dead = self.survey();
+        let dead = self.claims.survey(&self.folder, &self.replay.state);
         if !dead.is_empty() {
             let at = self.state().updated_at;
             self.imagine(at, |engine| dead.into_iter().for_each(|number| engine.interrupt(number)));
@@ -313,7 +288,10 @@ impl Run {
     ) -> Result<Effects> {
         let lock = self.lock(true)?;
         self.catch_up(&lock)?;
-        let (dead, running) = (self.survey(), self.running.clone());
+        let (dead, running) = (
+            self.claims.survey(&self.folder, &self.replay.state),
+            self.running_elsewhere().to_vec(),
+        );
         let edit = edit.filter(|edit| running.is_empty() && self.is_edited_by(edit));
         let old = self.pipeline.clone();
         if let Some(edit) = edit {
@@ -347,28 +325,23 @@ impl Run {
         *grant = std::mem::take(&mut engine.grant);
         let effects = engine.into_effects();
 
-        let tickets = self.state().tickets.iter().filter(|(number, ticket)| {
-            let is_job = ticket.is_job() && effects.jobs.iter().any(|job| job.ticket == **number);
-            is_job
-                || (self.claims_every_ticket
-                    && !ticket.is_job()
-                    && !self.claims.contains_key(number))
-        });
-        let claims = tickets
-            .map(|(&number, _)| Ok((number, Rc::new(Claim::take(&self.folder, number)?))))
-            .collect::<Result<Vec<_>>>()?;
-        if !self.has_scratch && !self.state().tickets.is_empty() {
+        let Replay { state, position, .. } = &mut self.replay;
+        if !self.has_scratch && !state.tickets.is_empty() {
             self.folder.create_scratch()?;
             self.has_scratch = true;
         }
-        if !effects.events.is_empty() {
-            lock.append(&mut self.replay.position, at, &effects.events)?;
-        }
+        let is_ours = |(number, ticket): &(&u32, &Ticket)| {
+            if ticket.is_job() {
+                effects.jobs.iter().any(|job| job.ticket == **number)
+            } else {
+                self.claims_every_ticket
+            }
+        };
+        let ours = Vec::from_iter(state.tickets.iter().filter(is_ours).map(|(number, _)| *number));
+        self.claims
+            .renew(&self.folder, state, &ours, || lock.append(position, at, &effects.events))?;
         self.is_ahead = false;
         self.has_just_ended |= effects.events.iter().any(|event| matches!(event, Event::Ended(_)));
-
-        self.claims.extend(claims);
-        self.claims.retain(|number, _| self.replay.state.tickets.contains_key(number));
         for (key, result) in &effects.reusable {
             reusable::offer(&self.folder, key, result.as_ref()).or_log("keep a result for reuse");
         }
@@ -383,7 +356,7 @@ impl Run {
             state_file::remove(&self.folder, &start.pipeline, former_ppid);
         }
         if self.state().ending.is_some() {
-            self.record().keep_if_finished(&self.folder);
+            self.summary().keep_if_finished(&self.folder);
         }
         self.replay.save_checkpoint_if_due(&self.folder);
     }
@@ -391,7 +364,7 @@ impl Run {
     /// Brings what lies outside the run's folder up to date: the state file, the signpost and git's rules.
     pub fn publish(&mut self) {
         // To put the run back now would get in the way of a command that is removing it.
-        if !self.claims.is_empty() && !self.folder.journal().exists() {
+        if self.claims.has_own() && !self.folder.journal().exists() {
             return;
         }
         // Under the lock, so that no older state can overwrite a newer.
@@ -401,19 +374,7 @@ impl Run {
         signpost::put_up(self.id(), self.project());
         runs_folder::renew(self.project());
         if std::mem::take(&mut self.has_just_ended) {
-            if self.state().watched.has_files() {
-                Checkout::compact(&self.folder.snapshots()).or_log("compact the snapshots");
-            }
-            let (runs, summary) = (Runs::of(self.project()), self.record());
-            // Failed items can still be done again.
-            if let Some(made) = &self.state().start.worktree
-                && summary.is_finished()
-                && summary.failed_items == 0
-            {
-                let remove = |_lock| worktree::remove_if_unused(&self.folder, made);
-                runs.lock().and_then(remove).or_log("remove the worktree");
-            }
-            runs.after_end_of(&summary);
+            Runs::of(self.project()).after_end_of(self);
         }
     }
 }

@@ -9,10 +9,12 @@ use super::{
     BoundPipeline, Run, RunSummary, claim, retire, runs_folder, signpost, state_file, summary,
     worktree,
 };
+use crate::checkout::Checkout;
+use crate::checkout::GitFolders;
 use crate::definition::Mode;
 use crate::engine::{Blob, Effects, Ending, Event, Grant, Owner, RunStatus, Settings, Start, View};
 use crate::error::{Error, IoContext, Result};
-use crate::project::{Project, Repository, current_folder};
+use crate::project::{Project, current_folder};
 use crate::sys::files::names_in;
 use crate::sys::log::OrLog;
 
@@ -94,7 +96,7 @@ impl Runs {
             is_beside_others,
             has_worktree,
         } = new;
-        if has_worktree && Repository::around(&self.project).is_none() {
+        if has_worktree && GitFolders::around(&self.project).is_none() {
             return Err(Error::NoWorktree {
                 why: "this project is not in a git repository".into(),
             });
@@ -230,8 +232,20 @@ impl Runs {
         }
     }
 
-    /// A success retires the halted runs that tried the same, and any end makes room for itself.
-    pub(super) fn after_end_of(&self, ended: &RunSummary) {
+    /// Removes what an ended run needs no more. A success retires the halted runs that tried the same.
+    pub(super) fn after_end_of(&self, run: &Run) {
+        let (folder, ended) = (run.folder(), run.summary());
+        if run.state().watched.has_files() {
+            Checkout::compact(&folder.snapshots()).or_log("compact the snapshots");
+        }
+        // Failed items can still be done again.
+        if let Some(made) = &run.state().start.worktree
+            && ended.is_finished()
+            && ended.failed_items == 0
+        {
+            let remove = |_lock| worktree::remove_if_unused(folder, made);
+            self.lock().and_then(remove).or_log("remove the worktree");
+        }
         if ended.status == Some(RunStatus::Ended(Ending::Completed)) && ended.worktree.is_none() {
             self.retire(&self.unfinished_in_checkout(&ended.file), |run| {
                 run.params == ended.params

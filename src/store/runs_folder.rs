@@ -7,7 +7,8 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use crate::project::{Project, RUNS_FOLDER, Repository};
+use crate::checkout::GitFolders;
+use crate::project::{Project, RUNS_FOLDER};
 use crate::sys::files::{self, create_private_folder, is_mine, is_shared, replace, sync_folder};
 use crate::sys::log::OrLog;
 
@@ -77,7 +78,7 @@ fn has_rule(file: &Path, rules: &[&str]) -> bool {
 }
 
 fn add_exclude_rule(project: &Project) -> io::Result<()> {
-    let file = Repository::around(project).and_then(|repository| repository.exclude_file());
+    let file = GitFolders::around(project).and_then(|repository| repository.exclude_file());
     let file = file.ok_or(io::ErrorKind::NotFound)?;
     if has_rule(&file, &[EXCLUDE_RULE]) {
         return Ok(());
@@ -111,11 +112,13 @@ pub fn is_tracked(project: &Project, run: &str) -> bool {
     if birthmark(project, run).exists() {
         return false;
     }
-    let Some(repository) = Repository::around(project) else { return false };
+    let Some(repository) = GitFolders::around(project) else { return false };
     let path = Path::new(RUNS_FOLDER).join(run);
     match repository.tracks(&path).or_log("ask git about a run") {
         Some(true) => true,
         Some(false) => {
+            // It may be an earlier version's, which `git clean` would still remove.
+            renew(project);
             mark_as_own(project, run);
             false
         }

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::folder::{Folder, is_run_id};
 use crate::definition::Arguments;
-use crate::engine::{Ending, Row, RunStatus, Standing, View};
+use crate::engine::{Ending, Recovery, Row, RunStatus, Standing, StepState, View};
 use crate::project::{Project, STATE_FILE_PREFIX};
-use crate::sys::files::{self, names_in, read_if_mine, replace};
+use crate::sys::files::{self, names_in, read_if_mine, replace_lightly};
 use crate::sys::log::OrLog;
 use crate::text::timestamp;
 
@@ -36,6 +36,8 @@ pub struct StateFile {
     pub root: Option<String>,
     #[serde(skip_serializing_if = "Arguments::is_empty")]
     pub params: Arguments,
+    #[serde(skip_serializing_if = "Recovery::is_empty")]
+    pub recovery: Recovery,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -51,23 +53,23 @@ pub struct StepLine {
 }
 
 /// A state file of this user's.
-pub(super) struct Found {
+pub(super) struct FoundStateFile {
     path: PathBuf,
     pub bytes: Vec<u8>,
     pub content: StateFile,
 }
 
 impl StepLine {
-    fn of(row: Row) -> Self {
+    fn of(row: Row, is_halted: bool) -> Self {
         let (status, output_summary, error) = match row.standing {
             Standing::Completed(summary) => ("completed", Some(summary), None),
             Standing::Skipped(reason) => ("skipped", Some(reason), None),
             Standing::Failed(error) => ("failed", None, Some(error)),
-            Standing::Running => ("running", None, None),
-            Standing::Paused | Standing::Pending => ("pending", None, None),
+            // A step that waits for an earlier one's recheck has begun, but done nothing.
+            Standing::Running if !is_halted => ("running", None, None),
+            Standing::Running | Standing::Paused | Standing::Pending => ("pending", None, None),
         };
-        let duration_ms =
-            row.node.and_then(|node| Some(node.ended_at?.saturating_sub(node.began_at)));
+        let duration_ms = row.node.and_then(StepState::duration_ms);
         Self { name: row.name.into(), status: status.into(), output_summary, error, duration_ms }
     }
 
@@ -91,7 +93,9 @@ impl StepLine {
 impl StateFile {
     pub fn of(view: View, project: &Project) -> Self {
         let (state, start) = (view.state, &view.state.start);
-        let steps: Vec<_> = view.rows().filter(|row| !row.is_finally).map(StepLine::of).collect();
+        let is_halted = state.status() == RunStatus::Halted;
+        let rows = view.rows().filter(|row| !row.is_finally);
+        let steps: Vec<_> = rows.map(|row| StepLine::of(row, is_halted)).collect();
         let current = view.sticking_point().and_then(|(heading, _)| heading.number);
         Self {
             pipeline: start.pipeline.clone(),
@@ -110,6 +114,7 @@ impl StateFile {
             run: Some(start.run.clone()),
             root: Some(project.root.to_string_lossy().into()),
             params: start.params.clone(),
+            recovery: Recovery::of(view),
         }
     }
 
@@ -121,7 +126,7 @@ impl StateFile {
     }
 }
 
-impl Found {
+impl FoundStateFile {
     fn at(path: PathBuf) -> Option<Self> {
         let bytes = read_if_mine(&path, MOST_BYTES)?;
         Some(Self {
@@ -168,13 +173,13 @@ fn paths(project: &Project, pipeline: &str, ppid: u32) -> Vec<PathBuf> {
 }
 
 /// Those of one conversation, or of all. They may be about any project.
-pub(super) fn all(project: &Project, ppid: Option<u32>) -> Vec<Found> {
+pub(super) fn all(project: &Project, ppid: Option<u32>) -> Vec<FoundStateFile> {
     let suffix = ppid.map_or(".json".into(), |ppid| format!("-{ppid}.json"));
     let mut all = Vec::new();
     for folder in folders(project) {
         let names = names_in(&folder)
             .filter(|name| name.starts_with(STATE_FILE_PREFIX) && name.ends_with(&suffix));
-        all.extend(names.filter_map(|name| Found::at(folder.join(name))));
+        all.extend(names.filter_map(|name| FoundStateFile::at(folder.join(name))));
     }
     // One in the project that names no root may have come with a clone.
     all.retain(|found| found.origin().is_some() || !found.path.starts_with(project.runs_folder()));
@@ -188,14 +193,14 @@ pub(super) fn write(run: &Folder, view: View) {
     }
     let json = StateFile::of(view, &run.project).json();
     for path in paths(&run.project, &start.pipeline, start.owner.ppid) {
-        if replace(&path, json.as_bytes()).or_log("write the state file").is_some() {
+        if replace_lightly(&path, json.as_bytes()).or_log("write the state file").is_some() {
             break;
         }
     }
 }
 
 pub(super) fn remove(run: &Folder, pipeline: &str, ppid: u32) {
-    for found in paths(&run.project, pipeline, ppid).into_iter().filter_map(Found::at) {
+    for found in paths(&run.project, pipeline, ppid).into_iter().filter_map(FoundStateFile::at) {
         // Another run may have taken the name since.
         if found.content.run.as_ref() == Some(&run.id) {
             found.remove();
@@ -218,7 +223,7 @@ pub fn remove_those_of_pipeline(project: &Project, pipeline: &str, file: &str, p
 
 /// Those that this helper wrote for a run of this project, or for a project, that is gone. Says how many.
 pub(super) fn remove_those_of_lost_runs(here: &Project) -> usize {
-    let is_lost = |found: &&Found| match found.origin() {
+    let is_lost = |found: &&FoundStateFile| match found.origin() {
         Some((project, run)) if project.root == here.root => {
             !Folder::of(here, run).journal().exists()
         }

@@ -5,16 +5,17 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::folder::Folder;
+use crate::checkout::GitFolders;
 use crate::checkout::worktree;
 use crate::engine::Worktree;
 use crate::error::{IoContext, Result};
-use crate::project::{Project, RUNS_FOLDER, Repository, current_folder};
+use crate::project::{Project, RUNS_FOLDER, current_folder};
 use crate::sys::files;
 use crate::sys::log::OrLog;
 
 /// Among git's own files for the worktree, where no commit or `git clean` reaches, and which go with it.
 fn link(in_worktree: &Project) -> Option<PathBuf> {
-    Some(Repository::around(in_worktree)?.own_folder().join("pipeline-run"))
+    Some(GitFolders::around(in_worktree)?.own_folder().join("pipeline-run"))
 }
 
 pub(super) fn add(run: &Folder) -> Result<Worktree> {

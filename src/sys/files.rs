@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{CWD, Mode, OFlags, RenameFlags, renameat_with};
 use rustix::io::Errno;
 use tempfile::NamedTempFile;
 
@@ -43,6 +43,19 @@ pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let mut draft = draft(path)?;
     draft.write_all(bytes)?;
     draft.persist(path)?;
+    Ok(())
+}
+
+/// As `replace`, for a file that need not survive a crash. ext4 takes a rename over a file as a
+/// reason to write the new one to disk at once, and a swap as none.
+pub fn replace_lightly(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = draft(path)?;
+    draft.write_all(bytes)?;
+    let is_swapped = path.is_file()
+        && renameat_with(CWD, draft.path(), CWD, path, RenameFlags::EXCHANGE).is_ok();
+    if !is_swapped {
+        draft.persist(path)?;
+    }
     Ok(())
 }
 

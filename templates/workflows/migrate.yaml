@@ -49,7 +49,9 @@ steps:
 
   - name: test-after
     description: Run the tests again
-    run: eval "$PARAM_TEST"
+    run: |
+      git grep -IE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml' >"$PIPELINE_SCRATCH/skipped" || true
+      eval "$PARAM_TEST"
     error: continue
 
   - name: repair
@@ -60,5 +62,6 @@ steps:
       Run it and fix the cause. Do not commit. No line may match again: {{ params.pattern }}
     protect: "{{ params.protect }}"
     verify: |
-      if git grep -nIE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml'; then echo These lines have the old form.; exit 1; fi
+      { git grep -IE -e "$PARAM_PATTERN" -- "$PARAM_PATHS" ':!workflows/migrate.yaml' || true; } | diff "$PIPELINE_SCRATCH/skipped" - ||
+        { echo 'The old form must be where the user skipped it, and nowhere else.'; exit 1; }
       eval "$PARAM_TEST"

@@ -206,7 +206,11 @@ impl Trial {
     }
 
     fn offers_skip(&self) -> bool {
-        self.run.state.tickets.values().any(|ticket| ticket.verbs().contains(&"skip"))
+        self.run
+            .state
+            .tickets
+            .values()
+            .any(|ticket| ticket.verbs(self.run.view().step(&ticket.at).unwrap()).contains(&"skip"))
     }
 
     fn has_input(&mut self) -> bool {
@@ -324,7 +328,7 @@ fn no_key_of_a_step_is_left_out_here() {
         ["name", "description", "foreach", "concurrency", "args", "with", "choices", "recheck"];
     let bodies = BODIES.iter().map(|(body, _)| key(body));
     let tried: Vec<_> = MODIFIERS.iter().map(|m| key(m.yaml)).chain(bodies).chain(others).collect();
-    for key in STEP_KEYS {
-        assert!(tried.contains(&key), "{key}");
+    for key in STEP_KEYS.iter() {
+        assert!(tried.contains(key), "{key}");
     }
 }

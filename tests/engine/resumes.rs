@@ -1,6 +1,6 @@
 //! `--retry`, `--skip`, `--from` and `--abort`.
 
-use pipeline_helper::engine::{Owner, Resumption, Standing};
+use pipeline_helper::engine::{Owner, Resumption, Standing, TakeUp};
 
 use crate::support::{Run, assert_has};
 
@@ -57,7 +57,9 @@ fn a_skip_that_is_sent_twice_does_not_take_the_next_step() {
 fn another_conversation_takes_a_run_over_at_its_open_step() {
     let owner = Owner { ppid: 7, ..Owner::default() };
     let mut run = Run::start(THREE);
-    run.done("a").change(|engine| engine.resume(&Resumption::Retry, owner.clone())).unwrap();
+    run.done("a")
+        .change(|engine| engine.resume(&TakeUp { owner: owner.clone(), ..TakeUp::default() }))
+        .unwrap();
     assert_eq!(run.is_at("b").state.start.owner, owner);
 }
 
@@ -138,6 +140,6 @@ fn a_run_known_only_from_a_state_file_goes_on_without_its_outputs() {
         ("a".into(), Standing::Completed("ok".into())),
         ("b".into(), Standing::Failed("no".into())),
     ];
-    run.act(|engine| engine.adopt(&results)).is_at("halted").retry().done("b");
+    run.act(|engine| engine.adopt(&results, &Default::default())).is_at("halted").retry().done("b");
     assert_has(&run.error("c"), "was lost");
 }

@@ -112,6 +112,14 @@ fn blocked_ends_the_attempts_of_the_step_and_of_its_groups() {
 }
 
 #[test]
+fn blocked_ends_the_rounds_even_where_the_failure_is_allowed() {
+    let mut run = Run::start(
+        "steps: [{name: g, attempts: 3, until: 1 == 2, steps: [{name: a, prompt: p, error: continue}]}]",
+    );
+    run.answer("g/a", &Answer::Blocked("no key".into())).is_at("halted");
+}
+
+#[test]
 fn a_revision_has_the_users_words_and_the_last_result_and_uses_no_attempt() {
     let mut run = Run::start("steps: [{name: a, prompt: p, verify: v, attempts: 2, review: true}]");
     for (draft, words) in [("one", "shorter"), ("two", "warmer")] {

@@ -9,7 +9,7 @@ use pipeline_helper::definition::{Arguments, Library, Pipeline, Plan, check};
 use pipeline_helper::engine::{
     Action, Address, AgentResult, Answer, Blob, Consent, Effects, Engine, Event, Exit, Grant, Job,
     JobResult, Notice, Owner, Reported, Resumption, Reusable, Said, Standing, Start, State, Store,
-    Task, Usage, View, Work,
+    TakeUp, Task, Usage, View, Work,
 };
 use pipeline_helper::error::Result;
 use pipeline_helper::secrets::Secrets;
@@ -101,6 +101,10 @@ pub fn done(output: &str) -> Answer {
 
 pub fn consent(exec: bool) -> Consent {
     Consent { exec, ..Consent::default() }
+}
+
+pub fn take_up(how: Resumption) -> TakeUp<'static> {
+    TakeUp { how, consent: consent(true), ..TakeUp::default() }
 }
 
 pub fn command(job: &Job) -> &str {
@@ -235,7 +239,7 @@ impl Run {
 
     #[track_caller]
     pub fn action(&self, at: &str) -> Action {
-        self.view().action(self.ticket(at), 3000).unwrap()
+        Action::of(self.view(), self.ticket(at), 3000).unwrap()
     }
 
     #[track_caller]
@@ -334,10 +338,7 @@ impl Run {
     }
 
     pub fn resume(&mut self, how: Resumption) -> Result<&mut Self> {
-        self.change(|engine| {
-            engine.admit_changes(consent(true))?;
-            engine.resume(&how, Owner::default())
-        })
+        self.change(|engine| engine.resume(&take_up(how)))
     }
 
     #[track_caller]
@@ -372,8 +373,7 @@ impl Run {
         let params = self.state.start.params.clone();
         let resumed = self.change(|engine| {
             engine.take_edit(&old, Blob::Lost, params);
-            engine.admit_changes(consent(true))?;
-            engine.resume(how, Owner::default())
+            engine.resume(&take_up(how.clone()))
         });
         resumed.unwrap()
     }

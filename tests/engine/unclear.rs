@@ -1,8 +1,9 @@
 //! Nothing unclear is read as success, as an empty list, or as a reason to go on.
 
-use pipeline_helper::engine::{Grant, Resumption, Standing, State};
+use pipeline_helper::engine::{Grant, Resumption, Standing, State, TakeUp};
 use serde_json::{Value, json};
 
+use crate::support::take_up;
 use crate::support::{Run, assert_has, done};
 
 const FED: &str = "steps: [{name: a, prompt: p}, {name: l, foreach: a, prompt: p}]";
@@ -148,8 +149,10 @@ fn from_takes_a_step_inside_a_finished_item() {
         run.done(at);
     }
     let resumed = run.change(|engine| {
-        engine.unfold(&whole, "l[1]/commit");
-        engine.resume(&Resumption::From("l[1]/commit".into()), Default::default())
+        engine.resume(&TakeUp {
+            whole: Some(&whole),
+            ..take_up(Resumption::From("l[1]/commit".into()))
+        })
     });
     resumed.unwrap().gives("l[1]/commit", "again").is_at("run publish");
     assert_eq!(run.output("l"), json!(["again", "l[2]/commit"]));

@@ -56,6 +56,10 @@ fn sources() -> BTreeMap<PathBuf, String> {
     files.map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap())).collect()
 }
 
+fn is_test(path: &Path) -> bool {
+    path.iter().any(|part| part == "tests" || part == "tests.rs")
+}
+
 fn module_of(path: &Path) -> &str {
     path.iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs")
 }
@@ -82,11 +86,45 @@ fn imports_point_one_way() {
 #[test]
 fn the_pure_modules_have_no_side_effects() {
     for (path, text) in sources() {
-        let is_test = path.iter().any(|part| part == "tests" || part == "tests.rs");
-        if !is_test && PURE.contains(&module_of(&path)) {
+        if !is_test(&path) && PURE.contains(&module_of(&path)) {
             let found = SIDE_EFFECTS.iter().find(|effect| text.contains(**effect));
             assert_eq!(found, None, "{}", path.display());
         }
+    }
+}
+
+#[test]
+fn no_two_types_have_one_name() {
+    let mut homes = BTreeMap::new();
+    for (path, text) in sources().into_iter().filter(|(path, _)| !is_test(path)) {
+        for line in text.lines().filter(|line| line.starts_with(char::is_alphabetic)) {
+            let mut words = line.split([' ', '<', '(', ':', ';']);
+            if words.any(|word| ["struct", "enum", "trait", "type"].contains(&word)) {
+                let name = words.next().unwrap().to_owned();
+                assert_eq!(homes.insert(name.clone(), path.clone()), None, "{name} in {path:?}");
+            }
+        }
+    }
+    assert!(homes.contains_key("Engine"));
+}
+
+#[test]
+fn only_the_checkout_starts_git() {
+    for (path, text) in sources().into_iter().filter(|(path, _)| !is_test(path)) {
+        let starts_git = text.contains("new(\"git\")") || text.contains("find_program(\"git\")");
+        assert!(!starts_git || module_of(&path) == "checkout", "{}", path.display());
+    }
+}
+
+#[test]
+fn each_file_that_the_architecture_page_names_exists() {
+    let page = include_str!("../../docs/architecture.md");
+    let sources = sources();
+    let named: Vec<_> = page.split('`').filter(|word| word.ends_with(".rs")).collect();
+    assert!(!named.is_empty());
+    for name in named {
+        let is_source = sources.keys().any(|path| !is_test(path) && path.ends_with(name));
+        assert!(is_source || Path::new(REPOSITORY).join(name).exists(), "{name}");
     }
 }
 

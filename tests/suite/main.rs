@@ -16,6 +16,8 @@ mod hooks;
 mod journal;
 mod layout;
 mod limits;
+mod lost_runs;
+mod offers;
 mod older_runs;
 mod overnight;
 mod people;

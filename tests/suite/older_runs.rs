@@ -103,6 +103,14 @@ fn runs_of_format_1_are_read_where_nothing_can_be_written() {
 }
 
 #[test]
+fn a_look_at_them_is_enough_to_outlive_git_clean() {
+    let project = stored("format-1-retired");
+    project.ok(&["status", WAITING]);
+    project.shell("git clean -qfdx; git stash -q --all");
+    has(&project.ok(&["status", WAITING]), "Do b");
+}
+
+#[test]
 fn the_first_write_raises_the_format_and_puts_the_runs_out_of_gits_reach() {
     let project = stored("format-1-retired");
     let before = project.read(project.journal(WAITING));

@@ -1,6 +1,6 @@
 //! Choosing a run and taking it up, also after its file was edited.
 
-use crate::support::{Project, has, next, pipeline, steps, ticket};
+use crate::support::{Project, has, lacks, next, pipeline, steps, ticket};
 
 const STEPS: &str = "steps:
   - { name: a, description: A, run: echo a >> log }
@@ -44,6 +44,49 @@ fn abort_cancels_and_frees_the_pipeline() {
     has(&project.ok(&["resume", "--abort"]), "[Pipeline Cancelled] p");
     assert!(!project.state_file("p").exists());
     has(&project.ok(&["start", "p"]), "[Step 1/3] a");
+}
+
+#[test]
+fn abort_after_an_edit_says_that_it_takes_the_old_finally_and_lists_it_first() {
+    let body = format!("{STEPS}\nfinally: [{{ name: tidy, run: echo old >> log }}]");
+    let project = Project::with(&body);
+    project.ok(&["--exec", "start", "p"]);
+    lacks(&project.ok(&["resume"]), "before the edit");
+    project.write("workflows/p.yaml", pipeline("p", &body.replace("old", "new")));
+    has(&project.ok(&["resume"]), "`finally` runs as it was before the edit");
+    has(&project.ok(&["--exec", "resume", "--abort"]), "$ echo old >> log");
+    assert_eq!(log(&project), "ab");
+}
+
+#[test]
+fn a_cancelled_run_does_not_advise_a_resume() {
+    let project = Project::with(STEPS);
+    project.write("code", "");
+    project.commit_all();
+    project.ok(&["--exec", "start", "p"]);
+    project.write("code", "edited");
+    has(&project.ok(&["--exec", "resume", "--retry"]), "--from STEP");
+    let cancelled = project.ok(&["resume", "--abort"]);
+    has(&cancelled, "Stale");
+    lacks(&cancelled, "resume");
+}
+
+#[test]
+fn failures_that_were_skipped_inside_a_step_are_not_called_a_success() {
+    for (body, skipped) in [
+        ("foreach: [x, y], run: test $ITEM = y", "g[1]"),
+        ("foreach: [x, y], steps: [{ name: a, run: test $ITEM = y }]", "g[1]/a"),
+        ("steps: [{ name: a, run: 'true', verify: ./missing }]", "g/a"),
+        ("steps: [{ name: a, run: 'false' }, { name: b, run: 'true' }]", "g/a"),
+    ] {
+        let project = Project::with(&format!("steps: [{{ name: g, {body} }}]"));
+        project.ok(&["--exec", "start", "p"]);
+        let ending = project.ok(&["--exec", "resume", "--skip"]);
+        has(&ending, &format!("✓ g — Completed, except what failed and was skipped: {skipped}\n"));
+        for text in [ending, project.ok(&["report"])] {
+            has(&text, "1/1 completed, 1 skipped after failing");
+        }
+    }
 }
 
 #[test]
@@ -117,4 +160,14 @@ fn a_run_with_a_failure_is_not_called_completed_and_retry_redoes_only_that() {
     project.write("mended", "");
     assert_eq!(project.json(&["--exec", "resume", "--retry"])["state"], "completed");
     assert_eq!(log(&project), "abcb");
+}
+
+#[test]
+fn history_marks_a_halted_run_that_a_later_one_has_retired() {
+    let project = halted();
+    project.write("mended", "");
+    lacks(&project.ok(&["history"]), "retired");
+    project.ok(&["--exec", "start", "p", "--new"]);
+    has(&project.ok(&["history"]), "halted, retired");
+    assert_eq!(project.json(&["history"])["runs"][1]["retired"], true);
 }

@@ -246,3 +246,11 @@ fn the_manuals_first_step_gets_the_ignored_files() {
     assert!(!project.root.join("node_modules").exists());
     project.ok(&["run", "p"]);
 }
+
+#[test]
+fn a_run_that_goes_on_from_its_state_file_keeps_its_worktree() {
+    let project = repository(&format!("{EDITS}\n  - {{ name: look, run: grep edited a.txt }}"));
+    run(&project, 1, &[]);
+    project.shell("rm -r .pipeline; touch ~/go");
+    has(&project.ok(&["--exec", "resume", "--retry"]), "STATE completed");
+}

@@ -1,6 +1,6 @@
 //! An open `confirm: true`, which Claude Code is to put to the person itself.
 
-use super::input::Input;
+use super::input::HookInput;
 use crate::cli::lookup::parse_ticket;
 use crate::engine::Action;
 use crate::render::{progress, question};
@@ -14,11 +14,11 @@ pub struct Approval {
 
 impl Approval {
     /// None if the word is not the ticket of one.
-    pub fn of(word: &str, input: &Input) -> Option<Self> {
+    pub fn of(word: &str, input: &HookInput) -> Option<Self> {
         let (id, number) = parse_ticket(word).ok()?;
         let run = input.run(id)?;
         // The budget is for inputs, of which a gate has none.
-        let action = run.view().action(number, 0)?;
+        let action = Action::of(run.view(), number, 0)?;
         action.is_approval.then_some(Self { run, action })
     }
 

@@ -16,7 +16,7 @@ use crate::sys::log::OrLog;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Input {
+pub struct HookInput {
     session_id: Option<String>,
     /// Where the agent's shell is.
     cwd: Option<PathBuf>,
@@ -24,7 +24,7 @@ pub struct Input {
     agent_id: Option<String>,
     tool_input: ShellCall,
     tool_response: ShellResult,
-    background_tasks: Option<Vec<Task>>,
+    background_tasks: Option<Vec<BackgroundTask>>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -43,7 +43,7 @@ struct ShellResult {
 }
 
 #[derive(Deserialize)]
-struct Task {
+struct BackgroundTask {
     #[serde(default, rename = "type")]
     kind: String,
 }
@@ -54,7 +54,7 @@ impl ShellCall {
     }
 }
 
-impl Input {
+impl HookInput {
     pub fn read() -> Self {
         if std::io::stdin().is_terminal() {
             return Self::default();

@@ -10,13 +10,26 @@ mod plain_command;
 mod post_tool;
 mod pre_tool;
 
-use self::input::Input;
-use super::args::HookEvent;
+use clap::ValueEnum;
+
+use self::input::HookInput;
 use super::response::CallResult;
 use crate::render::Format;
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum HookEvent {
+    /// Allow a bookkeeping call, and have the user asked at a `confirm: true`
+    PreTool,
+    /// Show a reply's lines to the user
+    PostTool,
+    /// Send an agent back to a run that it dropped
+    Stop,
+    /// Restore an agent's place, as after compaction
+    SessionStart,
+}
+
 pub fn hook(event: HookEvent, format: Format) -> CallResult {
-    let input = Input::read();
+    let input = HookInput::read();
     let answer = match event {
         HookEvent::PreTool => pre_tool::decide(&input),
         HookEvent::PostTool => post_tool::show(&input),

@@ -8,7 +8,7 @@ use crate::render::{Screen, to_json};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Output {
+pub struct HookOutput {
     #[serde(skip_serializing_if = "Option::is_none")]
     system_message: Option<String>,
     hook_specific_output: ForEvent,
@@ -33,7 +33,7 @@ fn masked(text: &str) -> String {
     secrets().mask(text).into()
 }
 
-impl Output {
+impl HookOutput {
     fn of(event: ForEvent) -> Self {
         Self { system_message: None, hook_specific_output: event }
     }
@@ -72,6 +72,6 @@ impl Output {
     }
 }
 
-pub fn screen(output: Option<Output>) -> Screen {
+pub fn screen(output: Option<HookOutput>) -> Screen {
     output.map_or(Screen::Text(String::new()), |output| Screen::Json(to_json(output)))
 }

@@ -1,12 +1,13 @@
 //! `hook stop` and `hook session-start`: the way back for an agent that drops a run or forgets it.
 
-use super::input::Input;
-use super::output::Output;
-use crate::cli::Call;
+use super::input::HookInput;
+use super::output::HookOutput;
+use crate::cli::reply::position;
 use crate::cli::response::{CallResult, Refusal, Status};
 use crate::engine::RunStatus;
 use crate::render::layout::{Section, cell};
-use crate::render::{Format, Screen, Shown, progress};
+use crate::render::reply::Reply;
+use crate::render::{Format, Screen, progress};
 use crate::store::Run;
 
 const DROPPED: &str =
@@ -17,9 +18,9 @@ fn waits_for_the_agent(run: &Run) -> bool {
     run.status() == RunStatus::Waiting && run.state().tickets.values().all(|ticket| !ticket.asks)
 }
 
-fn position(run: &Run, introduction: &str) -> String {
-    let call = Call { exec: false, format: Format::Text, dir: None };
-    match call.reply(run, Vec::new(), Section::new("", progress::status(run.view())), Shown::All) {
+fn way_back(run: &Run, introduction: &str) -> String {
+    let progress = Section::new("", progress::status(run.view()));
+    match (Reply { progress, ..position(run) }).render(Format::Text) {
         Screen::Text(reply) => format!("{introduction}\n{reply}"),
         Screen::Json(_) => introduction.into(),
     }
@@ -35,25 +36,28 @@ fn reminder(run: &Run) -> String {
 }
 
 /// As text it is a refusal, which Claude Code heeds too, but shows as an error.
-pub fn send_back(input: &Input, format: Format) -> CallResult<Option<Output>> {
+pub fn send_back(input: &HookInput, format: Format) -> CallResult<Option<HookOutput>> {
     if input.awaits_a_task() {
         return Ok(None);
     }
     let runs = input.own_runs();
-    let Some(run) = runs.iter().find(|run| waits_for_the_agent(run) && run.may_nudge()) else {
+    let Some(run) = runs
+        .iter()
+        .find(|run| waits_for_the_agent(run) && run.folder().may_remind(run.journal_lines()))
+    else {
         return Ok(None);
     };
     match format {
-        Format::Json => Ok(Some(Output::for_the_model("Stop", &reminder(run)))),
+        Format::Json => Ok(Some(HookOutput::for_the_model("Stop", &reminder(run)))),
         Format::Text => Err(Refusal {
-            error: position(run, DROPPED),
+            error: way_back(run, DROPPED),
             status: Status::BACK_TO_WORK,
             context: None,
         }),
     }
 }
 
-pub fn restore(input: &Input) -> Option<Output> {
+pub fn restore(input: &HookInput) -> Option<HookOutput> {
     let runs = input.own_runs();
-    Some(Output::for_the_model("SessionStart", &position(runs.first()?, FORGOTTEN)))
+    Some(HookOutput::for_the_model("SessionStart", &way_back(runs.first()?, FORGOTTEN)))
 }

@@ -3,8 +3,8 @@
 //! The reply itself is the same with or without this hook. Only here is the model told not to relay it.
 
 use super::approval::Approval;
-use super::input::Input;
-use super::output::Output;
+use super::input::HookInput;
+use super::output::HookOutput;
 use super::plain_command::helper_arguments;
 
 /// The other verbs print documents, or text that is for the model.
@@ -16,7 +16,7 @@ const SPEAK_TO_THE_USER: [&str; 16] = [
 const MOST_CHARACTERS: usize = 10_000;
 const SHOWN: &str = "Shown to the user; do not relay.";
 
-pub fn show(input: &Input) -> Option<Output> {
+pub fn show(input: &HookInput) -> Option<HookOutput> {
     let arguments = helper_arguments(&input.call().command)?;
     if !input.is_on_screen() || !speaks_to_the_user(&arguments) {
         return None;
@@ -38,10 +38,10 @@ pub fn show(input: &Input) -> Option<Output> {
     if !message.trim().is_empty() && message.encode_utf16().count() <= MOST_CHARACTERS {
         notes.insert(0, SHOWN.into());
         return Some(
-            Output::for_the_model("PostToolUse", &notes.join(" ")).and_for_the_user(&message),
+            HookOutput::for_the_model("PostToolUse", &notes.join(" ")).and_for_the_user(&message),
         );
     }
-    (!notes.is_empty()).then(|| Output::for_the_model("PostToolUse", &notes.join(" ")))
+    (!notes.is_empty()).then(|| HookOutput::for_the_model("PostToolUse", &notes.join(" ")))
 }
 
 fn speaks_to_the_user(arguments: &[String]) -> bool {

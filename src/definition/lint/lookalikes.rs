@@ -31,81 +31,79 @@ fn has_bad_substitution(command: &str) -> bool {
     })
 }
 
-impl Reader<'_, '_> {
-    /// The path, as we spell it, if the placeholder names a value of this very pipeline.
-    fn value_meant(&self, placeholder: &Placeholder, context: &Context) -> Option<String> {
-        match placeholder.path.splitn(4, '.').collect::<Vec<_>>()[..] {
-            ["item", ..] if context.has_item && placeholder.after_dollar => {
-                Some(placeholder.path.into())
-            }
-            [name] | ["params" | "param" | "inputs" | "input" | "args" | "vars", name] => {
-                self.declared(name).map(|_| format!("params.{name}"))
-            }
-            ["steps" | "step", name, field, ..] | [name, field, ..] => {
-                let is_ours =
-                    self.names.is_visible(name) && ["output", "status", "summary"].contains(&field);
-                is_ours.then(|| format!("steps.{name}.{field}"))
-            }
-            _ => None,
+/// The path, as we spell it, if the placeholder names a value of this very pipeline.
+fn value_meant(reader: &Reader, placeholder: &Placeholder, context: &Context) -> Option<String> {
+    match placeholder.path.splitn(4, '.').collect::<Vec<_>>()[..] {
+        ["item", ..] if context.has_item && placeholder.after_dollar => {
+            Some(placeholder.path.into())
         }
-    }
-
-    /// Warns of the first placeholder that was meant to be filled in, and says whether there is one.
-    pub fn check_placeholders(
-        &mut self,
-        text: &str,
-        node: &Node,
-        context: &Context,
-        help_for: fn(&str) -> String,
-    ) -> bool {
-        let found = placeholders(text).find_map(|placeholder| {
-            Some((placeholder.path, self.value_meant(&placeholder, context)?))
-        });
-        let Some((typed, meant)) = found else { return false };
-        let message = format!("`{}` is not filled in here; it stays as typed", brief(typed));
-        self.warn("lookalike", node.at, &message, &help_for(&format!("{{{{ {meant} }}}}")));
-        true
-    }
-
-    pub fn check_substitution(&mut self, command: &str, node: &Node) {
-        if has_bad_substitution(command) {
-            let help = "write \"$NAME\" for a variable or secret, and \"$PARAM_NAME\" for a param";
-            self.warn("lookalike", node.at, "`${{ … }}` means nothing to a shell", help);
+        [name] | ["params" | "param" | "inputs" | "input" | "args" | "vars", name] => {
+            reader.declared(name).map(|_| format!("params.{name}"))
         }
+        ["steps" | "step", name, field, ..] | [name, field, ..] => {
+            let is_ours =
+                reader.names.is_visible(name) && ["output", "status", "summary"].contains(&field);
+            is_ours.then(|| format!("steps.{name}.{field}"))
+        }
+        _ => None,
     }
+}
 
-    pub fn check_lookalikes(&mut self, step: &Node) {
-        if let Some(node) = step.get("verify")
-            && matches!(&node.value, Value::Scalar { text, plain: true } if &**text == "true")
-        {
-            let help = "give it a command that checks the work, or remove it";
-            self.warn(
+/// Warns of the first placeholder that was meant to be filled in, and says whether there is one.
+pub fn check_placeholders(
+    reader: &mut Reader,
+    text: &str,
+    node: &Node,
+    context: &Context,
+    help_for: fn(&str) -> String,
+) -> bool {
+    let found = placeholders(text).find_map(|placeholder| {
+        Some((placeholder.path, value_meant(reader, &placeholder, context)?))
+    });
+    let Some((typed, meant)) = found else { return false };
+    let message = format!("`{}` is not filled in here; it stays as typed", brief(typed));
+    reader.warn("lookalike", node.at, &message, &help_for(&format!("{{{{ {meant} }}}}")));
+    true
+}
+
+pub fn check_substitution(reader: &mut Reader, command: &str, node: &Node) {
+    if has_bad_substitution(command) {
+        let help = "write \"$NAME\" for a variable or secret, and \"$PARAM_NAME\" for a param";
+        reader.warn("lookalike", node.at, "`${{ … }}` means nothing to a shell", help);
+    }
+}
+
+pub fn check(reader: &mut Reader, step: &Node) {
+    if let Some(node) = step.get("verify")
+        && matches!(&node.value, Value::Scalar { text, plain: true } if &**text == "true")
+    {
+        let help = "give it a command that checks the work, or remove it";
+        reader.warn(
+            "lookalike",
+            node.at,
+            "this runs the command `true`, which always passes",
+            help,
+        );
+    }
+    if let Some(node) = step.get("condition")
+        && let Some(Ok(test)) = node.text().map(Expression::parse)
+        && test.paths().iter().any(|path| matches!(path.root, Root::Param(_) | Root::Step(..)))
+        && !node.text().is_some_and(|text| text.contains("{{"))
+    {
+        let help = "write `when`, which the helper evaluates";
+        reader.warn("lookalike", node.at, "a `condition` is judged by the agent, as prose", help);
+    }
+    for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
+        let inside = entry.value.text().and_then(|text| text.strip_prefix("${{"));
+        let source = inside.and_then(|inside| inside.trim_start().split_once('.'));
+        if matches!(source, Some(("secrets" | "env", _))) {
+            let help = "remove it: commands inherit the environment, secrets included";
+            reader.warn(
                 "lookalike",
-                node.at,
-                "this runs the command `true`, which always passes",
+                entry.value.at,
+                "this variable is set to the braces as typed",
                 help,
             );
-        }
-        if let Some(node) = step.get("condition")
-            && let Some(Ok(test)) = node.text().map(Expression::parse)
-            && test.paths().iter().any(|path| matches!(path.root, Root::Param(_) | Root::Step(..)))
-            && !node.text().is_some_and(|text| text.contains("{{"))
-        {
-            let help = "write `when`, which the helper evaluates";
-            self.warn("lookalike", node.at, "a `condition` is judged by the agent, as prose", help);
-        }
-        for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
-            let inside = entry.value.text().and_then(|text| text.strip_prefix("${{"));
-            let source = inside.and_then(|inside| inside.trim_start().split_once('.'));
-            if matches!(source, Some(("secrets" | "env", _))) {
-                let help = "remove it: commands inherit the environment, secrets included";
-                self.warn(
-                    "lookalike",
-                    entry.value.at,
-                    "this variable is set to the braces as typed",
-                    help,
-                );
-            }
         }
     }
 }

@@ -49,19 +49,17 @@ fn cure(words: &[&str]) -> Option<&'static str> {
     }
 }
 
-impl Reader<'_, '_> {
-    pub fn check_removal(&mut self, command: &str, node: &Node) {
-        let mut simple_commands = command.split(['\n', ';', '&', '|', '(', ')']);
-        let help = simple_commands.find_map(|text| {
-            let words = text
-                .split_whitespace()
-                .skip_while(|word| ["then", "else", "do"].contains(word))
-                .take_while(|word| !word.starts_with('#'));
-            cure(&words.collect::<Vec<_>>())
-        });
-        if let Some(help) = help {
-            let message = "this removes `.pipeline/`, and with it earlier outputs and other runs";
-            self.warn("removes-runs", node.at, message, help);
-        }
+pub fn check(reader: &mut Reader, command: &str, node: &Node) {
+    let mut simple_commands = command.split(['\n', ';', '&', '|', '(', ')']);
+    let help = simple_commands.find_map(|text| {
+        let words = text
+            .split_whitespace()
+            .skip_while(|word| ["then", "else", "do"].contains(word))
+            .take_while(|word| !word.starts_with('#'));
+        cure(&words.collect::<Vec<_>>())
+    });
+    if let Some(help) = help {
+        let message = "this removes `.pipeline/`, and with it earlier outputs and other runs";
+        reader.warn("removes-runs", node.at, message, help);
     }
 }

@@ -7,28 +7,26 @@ use crate::yaml::Node;
 
 const CODE: &str = "wrong-status";
 
-impl Reader<'_, '_> {
-    /// `key` is where the command stands: anything but a `run` is a check.
-    pub fn check_status(&mut self, command: &str, key: &str, node: &Node) {
-        if self.loader.library.is_plan() || !command.contains(['|', '!', '&', '[']) {
-            return;
-        }
-        for doubt in mend(command, &[]).doubts {
-            let Doubt::EndlessWriter { pipe, is_tested } = doubt else {
-                let message = "this command could not be read, so a failure in it may go unseen";
-                self.warn(CODE, node.at, message, "check its quotes and brackets with `bash -n`");
-                continue;
-            };
-            let message = format!(
-                "`{}` fails with status 141 whatever it finds: its writer never ends by itself",
-                brief(&pipe)
-            );
-            let help = "write `READER < <(WRITER)`, whose status is the reader's alone";
-            if is_tested || key != "run" {
-                self.error(CODE, node.at, &message, help);
-            } else {
-                self.warn(CODE, node.at, &message, help);
-            }
+/// `key` is where the command stands: anything but a `run` is a check.
+pub fn check(reader: &mut Reader, command: &str, key: &str, node: &Node) {
+    if !command.contains(['|', '!', '&', '[']) {
+        return;
+    }
+    for doubt in mend(command, &[]).doubts {
+        let Doubt::EndlessWriter { pipe, is_tested } = doubt else {
+            let message = "this command could not be read, so a failure in it may go unseen";
+            reader.warn(CODE, node.at, message, "check its quotes and brackets with `bash -n`");
+            continue;
+        };
+        let message = format!(
+            "`{}` fails with status 141 whatever it finds: its writer never ends by itself",
+            brief(&pipe)
+        );
+        let help = "write `READER < <(WRITER)`, whose status is the reader's alone";
+        if is_tested || key != "run" {
+            reader.error(CODE, node.at, &message, help);
+        } else {
+            reader.warn(CODE, node.at, &message, help);
         }
     }
 }

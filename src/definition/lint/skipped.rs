@@ -19,27 +19,25 @@ fn strict_expressions(step: &Node) -> Vec<(&Node, Expression)> {
     tests.chain(values).collect()
 }
 
-impl Reader<'_, '_> {
-    /// `path` is the step's own, and `guards` the text of its guards and of those around it.
-    pub fn check_reads_of_skipped(&mut self, step: &Node, path: &str, guards: &str) {
-        for (node, expression) in strict_expressions(step) {
-            let tests = format!("{guards}\n{}", expression.source);
-            for read in expression.paths().into_iter().filter(|read| !read.keys.is_empty()) {
-                let Root::Step(name, Field::Output) = &read.root else { continue };
-                let is_tested = |name: &str| tests.contains(&format!("steps.{name}.status"));
-                if is_tested(name) || tests.contains("null") || !self.has_room_to_warn() {
-                    continue;
-                }
-                let may_skip_it = |(guarded, guard): &(String, String)| {
-                    let is_around = path.split('/').any(|group| group == guarded);
-                    !is_around && !is_tested(guarded) && !tests.contains(guard.as_str())
-                };
-                if self.names.guards_over(name).iter().any(may_skip_it) {
-                    let name = brief(name);
-                    let message = format!("`{name}` may be skipped, and then has no fields");
-                    let help = format!("test `steps.{name}.status == \"completed\"` first");
-                    self.warn("maybe-skipped", node.at, &message, &help);
-                }
+/// `path` is the step's own, and `guards` the text of its guards and of those around it.
+pub fn check(reader: &mut Reader, step: &Node, path: &str, guards: &str) {
+    for (node, expression) in strict_expressions(step) {
+        let tests = format!("{guards}\n{}", expression.source);
+        for read in expression.paths().into_iter().filter(|read| !read.keys.is_empty()) {
+            let Root::Step(name, Field::Output) = &read.root else { continue };
+            let is_tested = |name: &str| tests.contains(&format!("steps.{name}.status"));
+            if is_tested(name) || tests.contains("null") || !reader.has_room_to_warn() {
+                continue;
+            }
+            let may_skip_it = |(guarded, guard): &(String, String)| {
+                let is_around = path.split('/').any(|group| group == guarded);
+                !is_around && !is_tested(guarded) && !tests.contains(guard.as_str())
+            };
+            if reader.names.guards_over(name).iter().any(may_skip_it) {
+                let name = brief(name);
+                let message = format!("`{name}` may be skipped, and then has no fields");
+                let help = format!("test `steps.{name}.status == \"completed\"` first");
+                reader.warn("maybe-skipped", node.at, &message, &help);
             }
         }
     }

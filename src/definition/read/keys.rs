@@ -1,6 +1,10 @@
 //! Which keys a map may have, and what to say of the others.
 
+use std::sync::LazyLock;
+
 use super::reader::Reader;
+use crate::definition::Worker::{self, Agent, Children, Shell, User};
+use crate::definition::body::BODY_KEYS;
 use crate::definition::{Diagnostic, Severity};
 use crate::text::{brief, nearest};
 use crate::yaml::{Entry, Node};
@@ -10,16 +14,52 @@ pub const PIPELINE_KEYS: [&str; 8] =
 
 pub const PARAM_KEYS: [&str; 4] = ["description", "default", "choices", "type"];
 
-pub const BODY_KEYS: [&str; 7] = ["prompt", "skill", "run", "steps", "parallel", "pipeline", "ask"];
-
-#[rustfmt::skip]
-pub const STEP_KEYS: [&str; 37] = [
-    "name", "description",
-    "prompt", "skill", "args", "run", "steps", "parallel", "pipeline", "with", "ask", "choices",
-    "condition", "when", "otherwise", "input", "foreach", "concurrency", "output", "verify",
-    "until", "attempts", "subagent", "timeout", "env", "error", "confirm", "depends_on",
-    "changes", "protect", "undo", "recheck", "cache", "review", "cwd", "agent", "model",
+/// Each other key of a step. Unless both lists are empty, the step needs a body that one of these
+/// workers does, or one of these keys.
+const MODIFIERS: &[(&str, &[Worker], &[&str])] = &[
+    ("name", &[], &[]),
+    ("description", &[], &[]),
+    ("args", &[], &["skill"]),
+    ("with", &[], &["pipeline"]),
+    ("choices", &[], &["ask"]),
+    ("depends_on", &[], &[]),
+    ("when", &[], &[]),
+    ("condition", &[], &[]),
+    ("otherwise", &[], &["condition", "when"]),
+    ("foreach", &[], &[]),
+    ("confirm", &[], &[]),
+    ("cache", &[Agent], &[]),
+    ("input", &[Agent, User, Shell], &[]),
+    ("concurrency", &[], &["foreach", "parallel"]),
+    ("subagent", &[Agent, Children], &[]),
+    ("agent", &[Agent, Children], &[]),
+    ("model", &[Agent, Children], &[]),
+    ("timeout", &[Agent, Shell], &["verify"]),
+    ("env", &[Shell], &["verify"]),
+    ("cwd", &[Agent, Shell, Children], &["verify"]),
+    ("output", &[], &[]),
+    ("changes", &[Agent, Shell, Children], &[]),
+    ("protect", &[Agent, Shell, Children], &[]),
+    ("verify", &[], &[]),
+    ("until", &[], &["attempts"]),
+    ("recheck", &[Shell], &["verify"]),
+    ("review", &[Agent, Shell, Children], &[]),
+    ("attempts", &[], &[]),
+    ("undo", &[Agent, Shell, Children], &[]),
+    ("error", &[], &[]),
 ];
+
+pub static STEP_KEYS: LazyLock<Vec<&str>> =
+    LazyLock::new(|| body_keys().chain(MODIFIERS.iter().map(|(key, ..)| *key)).collect());
+
+pub fn body_keys() -> impl Iterator<Item = &'static str> {
+    BODY_KEYS.iter().map(|(key, _)| *key)
+}
+
+/// Who does the step's body, if it has one.
+pub fn worker_of(step: &Node) -> Option<Worker> {
+    BODY_KEYS.iter().find(|(key, _)| step.get(key).is_some()).map(|(_, worker)| *worker)
+}
 
 /// What other tools call our guards. To ignore one would run a step that was meant to wait.
 const FOREIGN_GUARDS: [(&str, &str); 7] = [
@@ -121,44 +161,57 @@ impl MapKind {
 
     fn verdict_on(self, entry: &Entry) -> (Severity, String) {
         let (key, (_, known)) = (&*entry.key, self.noun_and_keys());
-        if let Some(cure) = cure_for_limit(key).filter(|_| self != Self::Param) {
+        if self != Self::Param
+            && let Some(cure) = cure_for_limit(key)
+        {
             return (Severity::Error, cure.into());
         }
         let guard = FOREIGN_GUARDS.iter().find(|(theirs, _)| *theirs == key && self == Self::Step);
         let meant = guard.map(|(_, ours)| *ours).or_else(|| nearest(key, known.iter().copied()));
-        let is_wrapper = entry
-            .value
-            .entries()
-            .is_some_and(|inside| inside.iter().any(|inner| BODY_KEYS.contains(&&*inner.key)));
+        let is_wrapper = entry.value.entries().is_some_and(|inside| {
+            inside.iter().any(|inner| body_keys().any(|key| *key == *inner.key))
+        });
         let ignored = |cure: &str| (Severity::Warning, format!("it is ignored; {cure}"));
         match (self, meant, self.cure_for_habit(key)) {
-            (_, Some(meant), _) => (Severity::Error, format!("did you mean `{meant}`?")),
-            (_, _, Some(cure)) => ignored(cure),
             (Self::Pipeline, ..) if STEP_KEYS.contains(&key) => {
                 let help =
                     if is_wrapper { UNWRAP } else { "indent it under the step that it is for" };
                 (Severity::Error, help.into())
             }
+            (_, Some(meant), _) => (Severity::Error, format!("did you mean `{meant}`?")),
+            (_, _, Some(cure)) => ignored(cure),
             _ if is_wrapper => ignored(UNWRAP),
             _ => ignored(&format!("start it with `x-`, or use one of: {}", known.join(", "))),
         }
     }
 }
 
-impl Reader<'_, '_> {
-    pub fn check_keys(&mut self, map: &Node, kind: MapKind) {
-        let (noun, known) = kind.noun_and_keys();
-        for entry in map.entries().unwrap_or_default() {
-            let key = &*entry.key;
-            if known.contains(&key) || key.starts_with("x-") || key == "$schema" {
-                continue;
-            }
-            if self.is_flooded() {
-                return;
-            }
-            let message = format!("{noun} has no `{}`", brief(key));
-            let (severity, help) = kind.verdict_on(entry);
-            self.record(Diagnostic { severity, code: "unknown-key", message, help, at: entry.at });
+pub fn check(reader: &mut Reader, map: &Node, kind: MapKind) {
+    let (noun, known) = kind.noun_and_keys();
+    for entry in map.entries().unwrap_or_default() {
+        let key = &*entry.key;
+        if known.contains(&key) || key.starts_with("x-") || key == "$schema" {
+            continue;
+        }
+        if reader.is_flooded() {
+            return;
+        }
+        let message = format!("{noun} has no `{}`", brief(key));
+        let (severity, help) = kind.verdict_on(entry);
+        reader.record(Diagnostic { severity, code: "unknown-key", message, help, at: entry.at });
+    }
+}
+
+pub fn check_needs(reader: &mut Reader, step: &Node) {
+    if worker_of(step).is_none() {
+        return;
+    }
+    for (key, workers, others) in MODIFIERS.iter().filter(|(key, ..)| step.get(key).is_some()) {
+        let bodies = BODY_KEYS.iter().filter(|(_, worker)| workers.contains(worker));
+        let needs: Vec<_> = bodies.map(|(body, _)| *body).chain(others.iter().copied()).collect();
+        if !needs.is_empty() && needs.iter().all(|needed| step.get(needed).is_none()) {
+            let message = format!("`{key}` needs `{}` on the same step", needs.join("` or `"));
+            reader.misplaced(step, key, &message, "add that, or move or remove this");
         }
     }
 }

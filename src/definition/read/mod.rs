@@ -3,9 +3,10 @@
 mod agent;
 mod body;
 mod expressions;
-mod file;
+pub(super) mod file;
 mod files;
 pub(super) mod keys;
+mod params;
 pub(super) mod reader;
 mod references;
 mod schema;

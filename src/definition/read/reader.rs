@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::references::Names;
 use crate::definition::library::{Loader, Size};
+use crate::definition::params::variable_for;
 use crate::definition::{Diagnostic, ErrorMode, Param, Severity};
 use crate::limits;
 use crate::text::{brief, is_kebab_case, nearest, to_kebab_case};
@@ -27,14 +28,37 @@ pub struct Reader<'a, 'l> {
     pub size: Size,
     /// The levels of nesting above this file, in its callers.
     pub base_depth: usize,
-    pub errors: Vec<Diagnostic>,
-    pub warnings: Vec<Diagnostic>,
+    errors: Vec<Diagnostic>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl<'a, 'l> Reader<'a, 'l> {
     pub fn new(loader: &'a mut Loader<'l>, file_name: &'a str, base_depth: usize) -> Self {
         let (params, variables, names, size, errors, warnings) = Default::default();
         Self { loader, file_name, params, variables, names, size, base_depth, errors, warnings }
+    }
+
+    pub fn declared(&self, name: &str) -> Option<&Param> {
+        let param = self.params.get(*self.variables.get(&variable_for(name))?);
+        param.filter(|param| param.name == name)
+    }
+
+    pub fn has_error_at(&self, at: Position) -> bool {
+        self.errors.last().is_some_and(|error| error.at == at)
+    }
+
+    pub fn has_errors(&self) -> bool {
+        !self.errors.is_empty()
+    }
+
+    pub fn into_findings(self) -> Vec<Diagnostic> {
+        let mut findings = Vec::<Diagnostic>::new();
+        for found in self.errors.into_iter().chain(self.warnings) {
+            if !findings.iter().any(|earlier| earlier.covers(&found)) {
+                findings.push(found);
+            }
+        }
+        findings
     }
 
     pub fn is_flooded(&self) -> bool {
@@ -46,7 +70,7 @@ impl<'a, 'l> Reader<'a, 'l> {
     }
 
     pub fn record(&mut self, diagnostic: Diagnostic) {
-        if self.loader.library.is_plan() && !FATAL_IN_A_PLAN.contains(&diagnostic.code) {
+        if self.loader.is_plan && !FATAL_IN_A_PLAN.contains(&diagnostic.code) {
             return;
         }
         let findings = match diagnostic.severity {
@@ -151,6 +175,13 @@ impl<'a, 'l> Reader<'a, 'l> {
                 self.reject(node, &format!("`{key}` cannot be `{}`", brief(text)), &help)
             }
         }
+    }
+
+    pub fn choice_list<'n>(&mut self, map: &'n Node) -> &'n [Node] {
+        let Some(node) = map.get("choices") else { return &[] };
+        let choices = node.list().filter(|choices| !choices.is_empty());
+        let help = "write `choices: [one, other]`";
+        choices.or_else(|| self.reject(node, "`choices` must list values", help)).unwrap_or(&[])
     }
 
     pub fn entries<'n>(&mut self, map: &'n Node, key: &str, example: &str) -> &'n [Entry] {

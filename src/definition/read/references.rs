@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
+use super::keys::worker_of;
 use super::reader::{Reader, suggest};
+use crate::definition::Worker;
 use crate::expr::Field;
 use crate::text::brief;
 use crate::yaml::Node;
@@ -19,7 +21,7 @@ pub enum Shape {
 
 impl Shape {
     fn of(step: &Node) -> Self {
-        let is_work = ["prompt", "skill", "ask", "run"].iter().any(|body| step.get(body).is_some());
+        let is_work = worker_of(step).is_some_and(|worker| worker != Worker::Children);
         match step.get("output").map(|schema| schema.get("properties").and_then(Node::entries)) {
             _ if step.get("foreach").is_some() => Self::Unknown,
             None if is_work => Self::Text,
@@ -151,39 +153,37 @@ impl Names {
     }
 }
 
-impl Reader<'_, '_> {
-    pub fn require_visible(&mut self, name: &str, node: &Node) -> bool {
-        let is_visible = self.names.is_visible(name);
-        if !is_visible && !self.is_flooded() {
-            let message = format!("`{}` is not an earlier step", brief(name));
-            self.error("unknown-step", node.at, &message, &self.names.help_for(name));
-        }
-        is_visible
+pub fn require_visible(reader: &mut Reader, name: &str, node: &Node) -> bool {
+    let is_visible = reader.names.is_visible(name);
+    if !is_visible && !reader.is_flooded() {
+        let message = format!("`{}` is not an earlier step", brief(name));
+        reader.error("unknown-step", node.at, &message, &reader.names.help_for(name));
     }
+    is_visible
+}
 
-    pub fn step_name(&mut self, node: &Node, key: &str) -> Option<String> {
-        if node.entries().is_some() {
-            let help = "write an earlier step's name, or a list: `[one, other]`";
-            return self.reject(node, &format!("`{key}` cannot be a map"), help);
-        }
-        let name = self.text(node, key)?.trim();
-        let stem = OUTPUT_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
-        let is_alias =
-            |stem: &&str| self.names.is_visible(stem) && !self.names.all.contains_key(name);
-        if let Some(stem) = stem.filter(is_alias) {
-            let message = format!("`{name}` is read as the step `{stem}`");
-            self.warn("step-alias", node.at, &message, &format!("write `{stem}`"));
-            return Some(stem.into());
-        }
-        self.require_visible(name, node).then(|| name.into())
+pub fn step_name(reader: &mut Reader, node: &Node, key: &str) -> Option<String> {
+    if node.entries().is_some() {
+        let help = "write an earlier step's name, or a list: `[one, other]`";
+        return reader.reject(node, &format!("`{key}` cannot be a map"), help);
     }
+    let name = reader.text(node, key)?.trim();
+    let stem = OUTPUT_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(suffix));
+    let is_alias =
+        |stem: &&str| reader.names.is_visible(stem) && !reader.names.all.contains_key(name);
+    if let Some(stem) = stem.filter(is_alias) {
+        let message = format!("`{name}` is read as the step `{stem}`");
+        reader.warn("step-alias", node.at, &message, &format!("write `{stem}`"));
+        return Some(stem.into());
+    }
+    require_visible(reader, name, node).then(|| name.into())
+}
 
-    /// One step's name, or a list of them.
-    pub fn step_names(&mut self, map: &Node, key: &str) -> Vec<String> {
-        let Some(node) = map.get(key) else { return Vec::new() };
-        let nodes = node.list().unwrap_or(std::slice::from_ref(node));
-        let mut seen = HashSet::new();
-        let names = nodes.iter().filter_map(|node| self.step_name(node, key));
-        names.filter(|name| seen.insert(name.clone())).collect()
-    }
+/// One step's name, or a list of them.
+pub fn step_names(reader: &mut Reader, map: &Node, key: &str) -> Vec<String> {
+    let Some(node) = map.get(key) else { return Vec::new() };
+    let nodes = node.list().unwrap_or(std::slice::from_ref(node));
+    let mut seen = HashSet::new();
+    let names = nodes.iter().filter_map(|node| step_name(reader, node, key));
+    names.filter(|name| seen.insert(name.clone())).collect()
 }

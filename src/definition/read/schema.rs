@@ -40,37 +40,35 @@ fn cure_at(keys: &[&str]) -> Option<&'static str> {
     })
 }
 
-impl Reader<'_, '_> {
-    pub fn schema(&mut self, node: &Node) -> Option<Value> {
-        let message = "`output` is not a usable JSON Schema";
-        if node.entries().is_none() {
-            let help = "write a map, such as `{ type: object }`; or remove it, since later steps \
+pub fn read(reader: &mut Reader, node: &Node) -> Option<Value> {
+    let message = "`output` is not a usable JSON Schema";
+    if node.entries().is_none() {
+        let help = "write a map, such as `{ type: object }`; or remove it, since later steps \
                         get any output by its step's name";
-            return self.reject(node, message, help);
-        }
-        if values_in(node) > limits::SCHEMA_VALUES {
-            let message =
-                format!("more keys and values than a schema's limit of {}", limits::SCHEMA_VALUES);
-            self.error("limit", node.at, &message, "check the rest with `verify`");
-            return None;
-        }
-        let schema = node.to_numeric_json();
-        if self.loader.library.is_plan() || self.is_flooded() {
-            return Some(schema);
-        }
-        if let Err(error) = contract::compile(&schema) {
-            let keys: Vec<_> = error.instance_path().as_str().split('/').skip(1).collect();
-            let is_reference = matches!(error.kind(), ValidationErrorKind::Referencing(_));
-            let cure = if is_reference { Some(LOCAL_REFERENCES) } else { cure_at(&keys) };
-            let help = cure.map_or_else(|| one_line(&error.to_string(), 300), String::from);
-            self.error("output-schema", follow(node, &keys).at, message, &help);
-        }
-        // `output: { passed: boolean }` is a valid schema, and accepts anything.
-        if CONSTRAINTS.iter().all(|key| node.get(key).is_none()) {
-            let help =
-                "write `{ type: object, properties: { field: { type: … } }, required: [field] }`";
-            self.warn("output-schema", node.at, "this schema states no type or fields", help);
-        }
-        Some(schema)
+        return reader.reject(node, message, help);
     }
+    if values_in(node) > limits::SCHEMA_VALUES {
+        let message =
+            format!("more keys and values than a schema's limit of {}", limits::SCHEMA_VALUES);
+        reader.error("limit", node.at, &message, "check the rest with `verify`");
+        return None;
+    }
+    let schema = node.to_numeric_json();
+    if reader.loader.is_plan || reader.is_flooded() {
+        return Some(schema);
+    }
+    if let Err(error) = contract::compile(&schema) {
+        let keys: Vec<_> = error.instance_path().as_str().split('/').skip(1).collect();
+        let is_reference = matches!(error.kind(), ValidationErrorKind::Referencing(_));
+        let cure = if is_reference { Some(LOCAL_REFERENCES) } else { cure_at(&keys) };
+        let help = cure.map_or_else(|| one_line(&error.to_string(), 300), String::from);
+        reader.error("output-schema", follow(node, &keys).at, message, &help);
+    }
+    // `output: { passed: boolean }` is a valid schema, and accepts anything.
+    if CONSTRAINTS.iter().all(|key| node.get(key).is_none()) {
+        let help =
+            "write `{ type: object, properties: { field: { type: … } }, required: [field] }`";
+        reader.warn("output-schema", node.at, "this schema states no type or fields", help);
+    }
+    Some(schema)
 }

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::expressions;
 use super::reader::{Reader, suggest};
 use super::step::Context;
+use crate::definition::lint::{self, lookalikes};
 use crate::definition::params::variable_for;
 use crate::expr::{Root, Template};
 use crate::limits;
@@ -45,73 +47,71 @@ fn help_for_template(command: &str) -> String {
     format!("write \"${}\"", brief(&variable))
 }
 
-impl Reader<'_, '_> {
-    pub fn command(&mut self, step: &Node, key: &str, context: &Context) -> Option<String> {
-        let node = step.get(key)?;
-        let text = self.text(node, key)?;
-        if text.len() > limits::VARIABLE_BYTES {
-            let message = format!("a command has at most {} bytes", limits::VARIABLE_BYTES);
-            self.error("limit", node.at, &message, "move it to a script file");
-            return None;
-        }
-        if Template::find_expression(text).is_some() {
-            let message =
-                format!("`{key}` is not a template: a value must not become shell syntax");
-            self.error("template-in-command", node.at, &message, &help_for_template(text));
-        } else if !self.check_placeholders(text, node, context, help_for_template) {
-            self.check_substitution(text, node);
-        }
-        self.check_removal(text, node);
-        self.check_status(text, key, node);
-        let mut variables = variables_read(text);
-        for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
-            variables.remove(&*entry.key);
-        }
-        for variable in variables {
-            if !self.is_flooded() {
-                self.check_variable(variable, node, context);
-            }
-        }
-        Some(text.into())
+pub fn command(reader: &mut Reader, step: &Node, key: &str, context: &Context) -> Option<String> {
+    let node = step.get(key)?;
+    let text = reader.text(node, key)?;
+    if text.len() > limits::VARIABLE_BYTES {
+        let message = format!("a command has at most {} bytes", limits::VARIABLE_BYTES);
+        reader.error("limit", node.at, &message, "move it to a script file");
+        return None;
     }
+    if Template::find_expression(text).is_some() {
+        let message = format!("`{key}` is not a template: a value must not become shell syntax");
+        reader.error("template-in-command", node.at, &message, &help_for_template(text));
+    } else if !lookalikes::check_placeholders(reader, text, node, context, help_for_template) {
+        lookalikes::check_substitution(reader, text, node);
+    }
+    if !reader.loader.is_plan {
+        lint::command(reader, text, key, node);
+    }
+    let mut variables = variables_read(text);
+    for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
+        variables.remove(&*entry.key);
+    }
+    for variable in variables {
+        if !reader.is_flooded() {
+            check_variable(reader, variable, node, context);
+        }
+    }
+    Some(text.into())
+}
 
-    fn check_variable(&mut self, variable: &str, node: &Node, context: &Context) {
-        if variable == "ITEM" {
-            if !context.has_item {
-                self.error("unknown-item", node.at, "`$ITEM` would be empty", "add a `foreach`");
-            }
-            return;
+fn check_variable(reader: &mut Reader, variable: &str, node: &Node, context: &Context) {
+    if variable == "ITEM" {
+        if !context.has_item {
+            reader.error("unknown-item", node.at, "`$ITEM` would be empty", "add a `foreach`");
         }
-        if !self.variables.contains_key(variable) {
-            let declared: Vec<_> =
-                self.params.iter().map(crate::definition::Param::variable).collect();
-            let declared: Vec<_> = declared.iter().map(String::as_str).collect();
-            let help = suggest(variable, &declared, || "declare it under `params:`".into());
-            let message = format!("`${}` is not a param of this pipeline", brief(variable));
-            self.error("unknown-param", node.at, &message, &help);
+        return;
+    }
+    if !reader.variables.contains_key(variable) {
+        let declared: Vec<_> =
+            reader.params.iter().map(crate::definition::Param::variable).collect();
+        let declared: Vec<_> = declared.iter().map(String::as_str).collect();
+        let help = suggest(variable, &declared, || "declare it under `params:`".into());
+        let message = format!("`${}` is not a param of this pipeline", brief(variable));
+        reader.error("unknown-param", node.at, &message, &help);
+    }
+}
+
+pub fn env(reader: &mut Reader, step: &Node, context: &Context) -> Vec<(String, Template)> {
+    let entries = reader.entries(step, "env", "NAME: value").iter();
+    let variables = entries.filter_map(|entry| {
+        let name = &*entry.key;
+        let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
+        if !starts_well || !name.chars().all(is_variable_char) {
+            let message = format!("`{}` cannot name a variable", brief(name));
+            reader.error("invalid-name", entry.at, &message, "use letters, digits and `_`");
         }
-    }
+        let text = reader.scalar(&entry.value, name)?;
+        Some((name.into(), expressions::template(reader, text, &entry.value, context)))
+    });
+    variables.collect()
+}
 
-    pub fn env(&mut self, step: &Node, context: &Context) -> Vec<(String, Template)> {
-        let entries = self.entries(step, "env", "NAME: value").iter();
-        let variables = entries.filter_map(|entry| {
-            let name = &*entry.key;
-            let starts_well = name.starts_with(|c: char| !c.is_ascii_digit());
-            if !starts_well || !name.chars().all(is_variable_char) {
-                let message = format!("`{}` cannot name a variable", brief(name));
-                self.error("invalid-name", entry.at, &message, "use letters, digits and `_`");
-            }
-            let text = self.scalar(&entry.value, name)?;
-            Some((name.into(), self.template(text, &entry.value, context)))
-        });
-        variables.collect()
-    }
-
-    pub fn timeout_ms(&mut self, step: &Node) -> Option<u64> {
-        let node = step.get("timeout")?;
-        let duration = self.scalar(node, "timeout")?.parse::<jiff::SignedDuration>().ok();
-        let ms = duration.and_then(|duration| u64::try_from(duration.as_millis()).ok());
-        let help = "give a number and a unit: `30s`, `10m`, `1h30m`";
-        ms.filter(|ms| *ms > 0).or_else(|| self.reject(node, "`timeout` is not a duration", help))
-    }
+pub fn timeout_ms(reader: &mut Reader, step: &Node) -> Option<u64> {
+    let node = step.get("timeout")?;
+    let duration = reader.scalar(node, "timeout")?.parse::<jiff::SignedDuration>().ok();
+    let ms = duration.and_then(|duration| u64::try_from(duration.as_millis()).ok());
+    let help = "give a number and a unit: `30s`, `10m`, `1h30m`";
+    ms.filter(|ms| *ms > 0).or_else(|| reader.reject(node, "`timeout` is not a duration", help))
 }

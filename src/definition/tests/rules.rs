@@ -61,6 +61,7 @@ cases! {
         "name: sample\ndescription: d\nsteps: [{ name: a, description: d, run: ls, foreach: ‸b }]"
         => "error[unknown-step]*no step comes before this one";
     unknown_dependency: step("run: ls\ndepends_on: ‸firs") => "error[unknown-step]*`first`?";
+    step_key_that_is_near_one_of_the_top: top("‸model: opus") => "error[unknown-key]*indent it under the step";
     step_key_at_the_top: top("‸verify: ls") => "error[unknown-key]*indent it under the step";
     all_problems_at_once:
         "name: sample

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::*;
+use crate::definition::read::keys::{PARAM_KEYS, PIPELINE_KEYS, STEP_KEYS};
 
 /// What takes more than one value, or a parser, to find.
 const BEYOND_A_SCHEMA: [&str; 12] = [

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::engine::Usage;
 
-pub enum Event {
+pub enum AgentEvent {
     /// A whole message from the model.
     Message(String),
     /// The next piece of a message.
@@ -19,18 +19,18 @@ pub enum Event {
     Used(Usage),
     /// What the agent has used since it started.
     UsedInAll(Usage),
-    Failed(Failure),
+    Failed(AgentError),
 }
 
 /// Why an agent gave up.
-pub struct Failure {
+pub struct AgentError {
     pub words: String,
     pub http_status: Option<u64>,
     /// It worked until it reached a bound that the user gave it, such as a number of turns.
     pub reached_own_bound: bool,
 }
 
-impl Event {
+impl AgentEvent {
     /// Names the tool, and the one of its arguments that says most.
     pub fn tool(name: &Value, input: &Value) -> Self {
         let keys =

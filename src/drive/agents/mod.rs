@@ -11,14 +11,13 @@ mod verdict;
 use std::io::BufRead;
 use std::path::Path;
 
-pub use report::{Report, Said};
-pub use verdict::{Status, Verdict};
+pub use report::Report;
 
 use crate::engine::Exit;
 use crate::error::{Error, Result};
 use crate::sys::programs::find_program;
 use crate::text::{one_line, shell_word, uncoloured};
-use event::Event;
+use event::AgentEvent;
 use presets::{PRESETS, Preset};
 use transcript::Transcript;
 
@@ -28,19 +27,19 @@ const ACTIVITY_BYTES: usize = 200;
 /// A preset or any shell command, with the user's flags for it.
 #[derive(Clone, Debug)]
 pub struct Agent {
-    program: Program,
+    program: AgentKind,
     flags: Vec<String>,
 }
 
 #[derive(Clone, Debug)]
-enum Program {
+enum AgentKind {
     Preset(&'static Preset),
     Command(String),
 }
 
 /// A shell command that takes its task on standard input.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Invocation {
+pub struct AgentCommand {
     pub command: String,
     pub env: Vec<(String, String)>,
     /// Variables that it must not inherit. None of them is in `env`.
@@ -63,8 +62,8 @@ impl Agent {
 
     fn new(name: &str, flags: &[String]) -> Self {
         let program = match PRESETS.iter().find(|preset| preset.name == name) {
-            Some(preset) => Program::Preset(preset),
-            None => Program::Command(name.into()),
+            Some(preset) => AgentKind::Preset(preset),
+            None => AgentKind::Command(name.into()),
         };
         Self { program, flags: flags.to_vec() }
     }
@@ -75,8 +74,8 @@ impl Agent {
 
     fn description(&self) -> Option<&'static Preset> {
         match self.program {
-            Program::Preset(preset) => Some(preset),
-            Program::Command(_) => None,
+            AgentKind::Preset(preset) => Some(preset),
+            AgentKind::Command(_) => None,
         }
     }
 
@@ -87,10 +86,10 @@ impl Agent {
         }
     }
 
-    pub fn invocation(&self, model: Option<&str>) -> Invocation {
+    pub fn invocation(&self, model: Option<&str>) -> AgentCommand {
         let (program, arguments) = match &self.program {
-            Program::Preset(preset) => (preset.name, preset.arguments(model, &self.flags)),
-            Program::Command(command) => (command.as_str(), self.flags.clone()),
+            AgentKind::Preset(preset) => (preset.name, preset.arguments(model, &self.flags)),
+            AgentKind::Command(command) => (command.as_str(), self.flags.clone()),
         };
         let mut command = program.to_owned();
         for argument in &arguments {
@@ -103,17 +102,17 @@ impl Agent {
         unset.push("PIPELINE_PPID".into());
         let mut env = Vec::new();
         match (&self.program, model) {
-            (Program::Command(_), Some(model)) => env.push((MODEL_VARIABLE.into(), model.into())),
+            (AgentKind::Command(_), Some(model)) => env.push((MODEL_VARIABLE.into(), model.into())),
             _ => unset.push(MODEL_VARIABLE.into()),
         }
-        Invocation { command, env, unset }
+        AgentCommand { command, env, unset }
     }
 
     /// What a process that has ended said and used. The texts in it are not yet safe to show.
     pub fn read(&self, stdout: &mut dyn BufRead, stderr_tail: &str, exit: &Exit) -> Report {
         let transcript = match self.program {
-            Program::Preset(preset) => Transcript::of_events(preset, stdout),
-            Program::Command(_) => Transcript::of_text(stdout),
+            AgentKind::Preset(preset) => Transcript::of_events(preset, stdout),
+            AgentKind::Command(_) => Transcript::of_text(stdout),
         };
         match transcript {
             Ok(transcript) => Report::new(self.description(), &transcript, stderr_tail, exit),
@@ -124,10 +123,12 @@ impl Agent {
     /// What a line of its standard output shows the agent to be doing, as one printable line.
     pub fn activity(&self, line: &str) -> Option<String> {
         let text = match self.program {
-            Program::Preset(preset) => {
-                preset.events(line.as_bytes())?.into_iter().rev().find_map(Event::into_activity)?
-            }
-            Program::Command(_) => line.into(),
+            AgentKind::Preset(preset) => preset
+                .events(line.as_bytes())?
+                .into_iter()
+                .rev()
+                .find_map(AgentEvent::into_activity)?,
+            AgentKind::Command(_) => line.into(),
         };
         let text = uncoloured(&text);
         // A verdict is reported as a result, and its brackets and fences say nothing.

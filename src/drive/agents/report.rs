@@ -2,8 +2,8 @@
 
 use super::presets::Preset;
 use super::transcript::Transcript;
-use super::verdict::{self, Status, Verdict};
-use crate::engine::{Exit, Usage};
+use super::verdict;
+use crate::engine::{Answer, Exit, Said, Usage};
 use crate::text::{tail, uncoloured};
 
 const LAST_LINES: usize = 10;
@@ -31,21 +31,9 @@ const MODEL_WORDS: [&str; 4] = ["not found", "does not exist", "may not exist", 
 const MODEL_CURE: &str =
     "Check the model's name, in the step's `model` or in the agent's own flags and settings.";
 
-#[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub said: Said,
     pub usage: Usage,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Said {
-    Verdict(Verdict),
-    /// It worked, but gave no verdict that stands, or ran out of time.
-    NoVerdict(String),
-    /// A rate limit, a usage limit or an overload, in the agent's words.
-    Limited(String),
-    /// It failed with no verdict: its own words, and the cure if one is known.
-    CouldNotWork(String),
 }
 
 impl Report {
@@ -61,7 +49,7 @@ impl Report {
             // A model's own word on what it used would be a guess.
             _ => transcript.usage(),
         };
-        let ending = Ending { preset, transcript, stderr, exit };
+        let ending = AgentEnd { preset, transcript, stderr, exit };
         Self { said: ending.said(found.map(|(verdict, _)| verdict)), usage }
     }
 
@@ -71,17 +59,20 @@ impl Report {
     }
 }
 
-struct Ending<'a> {
+struct AgentEnd<'a> {
     preset: Option<&'a Preset>,
     transcript: &'a Transcript,
     stderr: &'a str,
     exit: &'a Exit,
 }
 
-impl Ending<'_> {
-    fn said(&self, verdict: Result<Verdict, String>) -> Said {
+impl AgentEnd<'_> {
+    fn said(&self, verdict: Result<Answer, String>) -> Said {
         let last_words = || last_lines(self.transcript.last_message());
-        if matches!(self.exit, Exit::TimedOut { .. } | Exit::Interrupted) {
+        if *self.exit == Exit::Interrupted {
+            return Said::Interrupted;
+        }
+        if matches!(self.exit, Exit::TimedOut { .. }) {
             let problem = format!("the agent was stopped ({})", self.exit.describe());
             return Said::NoVerdict(explained(problem, &last_words()));
         }
@@ -90,9 +81,7 @@ impl Ending<'_> {
         let reached_own_bound = failure.is_some_and(|failure| failure.reached_own_bound);
         match verdict {
             Ok(verdict) if is_sound => Said::Verdict(verdict),
-            Ok(verdict @ Verdict { status: Status::Failed | Status::Blocked, .. }) => {
-                Said::Verdict(verdict)
-            }
+            Ok(verdict @ (Answer::Fail(_) | Answer::Blocked(_))) => Said::Verdict(verdict),
             Err(why) if is_sound => Said::NoVerdict(explained(why, &last_words())),
             Err(_) if !reached_own_bound => self.trouble(),
             _ => Said::NoVerdict(self.failed(&self.error_words())),

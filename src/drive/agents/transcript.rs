@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use super::event::{Event, Failure};
+use super::event::{AgentError, AgentEvent};
 use super::presets::Preset;
 use crate::engine::Usage;
 use crate::limits::OUTPUT_BYTES;
@@ -17,7 +17,7 @@ pub struct Transcript {
     went_on: bool,
     /// The end of what a preset printed beside its events.
     stray: String,
-    failure: Option<Failure>,
+    failure: Option<AgentError>,
     usage: Usage,
 }
 
@@ -61,22 +61,24 @@ impl Transcript {
         Ok(transcript)
     }
 
-    fn record(&mut self, event: Event) {
+    fn record(&mut self, event: AgentEvent) {
         match event {
-            Event::Piece(piece) if !self.went_on => {
+            AgentEvent::Piece(piece) if !self.went_on => {
                 self.message.push_str(&piece);
                 self.went_on = self.message.len() > OUTPUT_BYTES;
             }
-            Event::Message(message) | Event::Result(message) | Event::Piece(message) => {
+            AgentEvent::Message(message)
+            | AgentEvent::Result(message)
+            | AgentEvent::Piece(message) => {
                 self.message = message;
                 self.went_on = false;
                 self.failure = None;
             }
-            Event::Tool(_) => self.went_on = true,
-            Event::Note(_) => {}
-            Event::Used(usage) => self.usage.add(usage),
-            Event::UsedInAll(usage) => self.usage = usage,
-            Event::Failed(failure) => self.failure = Some(failure),
+            AgentEvent::Tool(_) => self.went_on = true,
+            AgentEvent::Note(_) => {}
+            AgentEvent::Used(usage) => self.usage.add(usage),
+            AgentEvent::UsedInAll(usage) => self.usage = usage,
+            AgentEvent::Failed(failure) => self.failure = Some(failure),
         }
     }
 
@@ -93,7 +95,7 @@ impl Transcript {
         &self.stray
     }
 
-    pub fn failure(&self) -> Option<&Failure> {
+    pub fn failure(&self) -> Option<&AgentError> {
         self.failure.as_ref()
     }
 

@@ -6,24 +6,16 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::engine::Usage;
+use crate::engine::{Answer, Reported, Usage};
+use crate::expr::to_text;
 use crate::json::check_size;
 use crate::text::one_line;
 
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Verdict {
-    pub status: Status,
-    /// Empty if the agent gave none.
-    pub summary: String,
-    pub output: Option<Value>,
-    pub items: Option<Vec<Value>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+enum VerdictStatus {
     Done,
     Failed,
     Skipped,
@@ -31,8 +23,8 @@ pub enum Status {
 }
 
 #[derive(Deserialize)]
-struct Fields {
-    status: Status,
+struct Verdict {
+    status: VerdictStatus,
     summary: Option<String>,
     output: Option<Value>,
     items: Option<Vec<Value>>,
@@ -41,7 +33,7 @@ struct Fields {
 }
 
 /// The verdict with the usage that it states, or why there is none.
-pub fn find(message: &str) -> Result<(Verdict, Usage), String> {
+pub fn find(message: &str) -> Result<(Answer, Usage), String> {
     let missing = || "the agent ended without a verdict".to_owned();
     let invalid = |why: &str| format!("the agent's verdict is not valid ({})", one_line(why, 200));
 
@@ -56,14 +48,26 @@ pub fn find(message: &str) -> Result<(Verdict, Usage), String> {
         return Err(missing());
     }
     check_size(object.as_bytes()).map_err(|why| invalid(&format!("it {why}")))?;
-    let Fields { status, summary, output, items, usage } =
+    let Verdict { status, summary, output, items, usage } =
         serde_json::from_str(object).map_err(|why| invalid(&why.to_string()))?;
     let usage = Usage {
         input_tokens: usage["input_tokens"].as_u64(),
         output_tokens: usage["output_tokens"].as_u64(),
         cost_usd: usage["cost_usd"].as_f64().filter(|cost| *cost >= 0.0),
     };
-    Ok((Verdict { status, summary: summary.unwrap_or_default(), output, items }, usage))
+    let summary = summary.unwrap_or_default();
+    let reason =
+        || if summary.is_empty() { "the agent gave no reason".into() } else { summary.clone() };
+    let answer = match status {
+        VerdictStatus::Failed => Answer::Fail(reason()),
+        VerdictStatus::Blocked => Answer::Blocked(reason()),
+        VerdictStatus::Skipped => Answer::Skip { reason: summary, by_user: false },
+        VerdictStatus::Done => {
+            let output = output.map(|output| to_text(output).into_bytes());
+            Answer::Done(Reported { summary, output, items })
+        }
+    };
+    Ok((answer, usage))
 }
 
 /// True for a fence, and for a line that opens an object or holds one of its fields.

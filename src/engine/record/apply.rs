@@ -4,7 +4,7 @@ use super::address::Moves;
 use super::remember;
 use super::step_state::{Each, Gate, Revision, Stage};
 use crate::engine::walk::cursor::Cursors;
-use crate::engine::{Address, Event, Outcome, State, StepState};
+use crate::engine::{Address, Ending, Event, Halt, HaltCause, Origin, Outcome, State, StepState};
 
 impl State {
     pub fn apply(&mut self, event: &Event, now: u64) {
@@ -36,6 +36,7 @@ impl State {
             }),
             Event::Stalled { at, .. } => self.change(&at, |node| node.starts.breakdowns += 1),
             Event::Checked { at, code, is_waived } => {
+                self.old_halts.retain(|halt| halt.at != at);
                 self.change(&at, |node| {
                     (node.checked, node.is_stale) = (Some(code), false);
                     node.has_waived_recheck = is_waived;
@@ -103,6 +104,7 @@ impl State {
                 self.cursors.forget_within(&at);
                 self.change(&at, |node| {
                     node.feedback = Some(node.error_in_full());
+                    node.missed_until = node.stage == Stage::Faulted(Origin::Until);
                     node.restart(node.attempt());
                 });
             }
@@ -110,7 +112,12 @@ impl State {
                 self.change(&at, |node| (node.summary, node.detail) = (reason, detail));
             }
             Event::Finished { at, outcome, stops } => self.finish(&at, outcome, stops, now),
-            Event::Halted(halt) => self.halts.push(halt),
+            Event::Halted(halt) => {
+                if matches!(halt.cause, HaltCause::Interruption | HaltCause::Agent) {
+                    self.change(&halt.at, |node| node.is_cut_off = true);
+                }
+                self.halts.push(halt);
+            }
             Event::Waived => self.waived = true,
             Event::Resumed(owner) => {
                 self.take_up();
@@ -135,8 +142,10 @@ impl State {
             }
             Event::Reopened(at) => self.change_outcome(&at, |node| node.restart(0)),
             Event::Reentered(at) => self.change_outcome(&at, |node| node.restart(node.retries)),
+            Event::Adopted => (self.is_adopted, self.watched.is_recheck_due) = (true, true),
             Event::Cancelled => self.cancelled = true,
             Event::Ended(ending) => {
+                self.cancelled |= ending == Ending::Cancelled;
                 self.take_up();
                 self.ending = Some(ending);
             }
@@ -169,6 +178,14 @@ impl State {
     }
 
     fn take_up(&mut self) {
+        for halt in &self.halts {
+            if halt.cause == HaltCause::Recheck
+                || (self.cancelled && halt.cause != HaltCause::Pause)
+            {
+                self.old_halts.retain(|older| older.at != halt.at);
+                self.old_halts.push(halt.clone());
+            }
+        }
         (self.tickets, self.halts, self.cursors, self.waived, self.ending) = Default::default();
         self.is_retired = false;
     }
@@ -187,6 +204,7 @@ impl State {
 
     fn finish(&mut self, at: &Address, outcome: Outcome, stops: bool, now: u64) {
         self.cursors.forget_within(at);
+        self.old_halts.retain(|halt| halt.at != *at);
         self.change_outcome(at, |node| {
             (node.outcome, node.stops, node.ended_at) = (Some(outcome), stops, Some(now));
             if outcome == Outcome::Completed {
@@ -196,12 +214,14 @@ impl State {
         let Some(index) = at.item_index() else { return };
         let is_needed = stops
             || matches!(outcome, Outcome::Failed { .. })
+            || self.nodes.get(at).is_some_and(StepState::is_skipped_failure)
             || self.inside(at).any(|(inner, node)| {
                 // A step that was allowed to fail still answers for its changes if it is done again.
                 let is_still_judged = || {
                     self.memory(inner).is_some_and(|it| it.since.is_some() && it.has_left_a_trace())
                 };
                 node.is_provisional()
+                    || node.is_skipped_failure()
                     || (node.has_failed() && (inner.item_index().is_some() || is_still_judged()))
             });
         if is_needed {
@@ -242,6 +262,7 @@ impl State {
 
     fn forget(&mut self, at: &Address) -> bool {
         let was_known = self.nodes.remove(at).is_some();
+        self.old_halts.retain(|halt| halt.at != *at);
         self.index(at);
         was_known
     }
@@ -260,6 +281,9 @@ impl State {
             self.nodes.insert(at.clone(), node);
             self.index(&at);
         }
+        let old_halts = std::mem::take(&mut self.old_halts).into_iter();
+        self.old_halts =
+            old_halts.filter_map(|halt| Some(Halt { at: halt.at.after(moves)?, ..halt })).collect();
         // Those of a removed step stay, so that `--skip` does not fall on some other step.
         let halts = self.halts.iter_mut().map(|halt| &mut halt.at);
         for at in halts.chain(self.tickets.values_mut().map(|ticket| &mut ticket.at)) {

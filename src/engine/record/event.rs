@@ -183,6 +183,8 @@ pub enum Event {
     Reopened(Address),
     /// The same, but it goes on in the attempt that it was in.
     Reentered(Address),
+    /// The events so far were made from a state file.
+    Adopted,
     Cancelled,
     Ended(Ending),
     /// A later run took its place, so it is no longer on offer. A resume by its id undoes that.
@@ -243,6 +245,7 @@ pub struct Settings {
 pub enum Origin {
     Work,
     Check,
+    Until,
     Child,
     /// A value is missing or makes no sense. Another attempt would find the same.
     Definition,

@@ -14,6 +14,6 @@ pub mod ticket;
 pub mod usage;
 pub mod watched;
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

@@ -106,7 +106,8 @@ impl Blob {
     }
 
     fn range(&self, store: &dyn Store, from: u64, most: usize) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
+        let mut bytes =
+            Vec::with_capacity(self.size().saturating_sub(from).min(most as u64) as usize);
         self.reader(store, from)?.take(most as u64).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
@@ -233,16 +234,16 @@ impl Output {
 
 /// The large outputs that were last read as values, since each item of a loop may read a field of one.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Parsed(RefCell<Vec<(Output, Rc<Value>)>>);
+pub(crate) struct ParsedOutputs(RefCell<Vec<(Output, Rc<Value>)>>);
 
 /// It only saves time, so two states are the same whatever it holds.
-impl PartialEq for Parsed {
+impl PartialEq for ParsedOutputs {
     fn eq(&self, _: &Self) -> bool {
         true
     }
 }
 
-impl Parsed {
+impl ParsedOutputs {
     pub fn value(&self, output: &Output, store: &dyn Store) -> Result<Rc<Value>, String> {
         if !matches!(output.blob, Blob::File { .. }) {
             return output.value(store).map(Rc::new);

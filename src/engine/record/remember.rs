@@ -23,7 +23,6 @@ pub(super) fn apply(state: &mut State, event: &Event) {
             edit_inside(state, at, |inner| inner.earlier_changes = Default::default());
         }
         Event::Undone(at) => {
-            edit(state, at, Memory::start_afresh);
             edit_inside(state, at, |inner| {
                 (inner.changes, inner.earlier_changes) = Default::default()
             });

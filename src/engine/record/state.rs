@@ -5,11 +5,13 @@ use std::ops::Bound;
 
 use serde::{Deserialize, Serialize};
 
-use super::output::Parsed;
+use super::output::ParsedOutputs;
 use super::watched::Watched;
 use crate::engine::record::step_state::StepState;
 use crate::engine::walk::cursor::Cursors;
-use crate::engine::{Address, Ending, Halt, Memory, Outcome, Settings, Start, Ticket, Usage, Work};
+use crate::engine::{
+    Address, Ending, Halt, HaltCause, Memory, Outcome, Settings, Start, Ticket, Usage, Work,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -31,19 +33,23 @@ pub struct State {
     pub tickets: BTreeMap<u32, Ticket>,
     pub last_ticket: u32,
     pub halts: Vec<Halt>,
+    /// Earlier halts whose steps have still failed: a recheck until it passes, and any at which the run was cancelled.
+    pub old_halts: Vec<Halt>,
     pub waived: bool,
     pub cancelled: bool,
     /// Nothing has been answered or has finished running since the last resume.
     pub is_just_resumed: bool,
     pub ending: Option<Ending>,
     pub is_retired: bool,
+    /// It goes on from a state file, so what its earlier steps changed is not known.
+    pub is_adopted: bool,
     /// Keep the nodes of finished items too, for a report. Such a state is not to be resumed.
     #[serde(skip)]
     pub keeps_items: bool,
     #[serde(skip)]
     pub(crate) cursors: Cursors,
     #[serde(skip)]
-    pub(crate) parsed: Parsed,
+    pub(crate) parsed: ParsedOutputs,
 }
 
 impl State {
@@ -70,10 +76,21 @@ impl State {
         self.memory(at).map(|memory| memory.all_changes().paths()).unwrap_or_default()
     }
 
-    /// True if this step, or one inside it, has failed in a way that no further attempt may follow.
-    pub(crate) fn is_blocked(&self, at: &Address) -> bool {
-        self.nodes.get(at).is_some_and(StepState::is_blocked)
-            || self.failures_inside(at).any(|(_, node)| node.is_blocked())
+    /// This step, or one inside it, if it has failed in a way that no further attempt may follow.
+    pub fn blocked_step(&self, at: &Address) -> Option<(&Address, &StepState)> {
+        self.at_and_inside(at).find(|(inner, node)| node.is_blocked() && !self.is_dropped(inner))
+    }
+
+    /// The finished steps whose recheck has failed, and has not passed or been skipped since.
+    pub(crate) fn failed_rechecks(&self) -> BTreeSet<&Address> {
+        let halts = self.halts.iter().chain(&self.old_halts);
+        halts.filter(|halt| halt.cause == HaltCause::Recheck).map(|halt| &halt.at).collect()
+    }
+
+    /// Whether it or a group around it was skipped.
+    fn is_dropped(&self, at: &Address) -> bool {
+        let mut nodes = at.ancestors().chain([at.clone()]).filter_map(|at| self.nodes.get(&at));
+        nodes.any(|node| matches!(node.outcome, Some(Outcome::Skipped { .. })))
     }
 
     /// The failures inside `at` that count against it, without the groups that they failed.
@@ -94,13 +111,9 @@ impl State {
 
     /// The items that have failed, even where that was allowed; not those in a step that was skipped.
     pub fn failed_items(&self) -> Vec<Address> {
-        let is_dropped = |at: &Address| {
-            let mut groups = at.ancestors().filter_map(|group| self.nodes.get(&group)?.outcome);
-            groups.any(|outcome| matches!(outcome, Outcome::Skipped { .. }))
-        };
         let failed =
             self.nodes.iter().filter(|(at, node)| at.item_index().is_some() && node.has_failed());
-        failed.map(|(at, _)| at.clone()).filter(|at| !is_dropped(at)).collect()
+        failed.map(|(at, _)| at.clone()).filter(|at| !self.is_dropped(at)).collect()
     }
 
     /// Whether one of the steps directly inside `group` is a failure.

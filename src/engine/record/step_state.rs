@@ -27,6 +27,9 @@ pub struct StepState {
     /// Why the last attempt failed.
     #[serde(skip_serializing_if = "is_default")]
     pub feedback: Option<String>,
+    /// The feedback is only that `until` was not met.
+    #[serde(skip_serializing_if = "is_default")]
+    pub missed_until: bool,
     pub output: Option<Output>,
     #[serde(skip_serializing_if = "is_default")]
     pub each: Option<Box<Each>>,
@@ -55,6 +58,9 @@ pub struct StepState {
     pub is_stale: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub is_undone: bool,
+    /// The run has halted here without a result.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_cut_off: bool,
 }
 
 /// What the user asked for at a review, and the result that they were shown.
@@ -100,7 +106,7 @@ pub enum Gate {
 pub struct Each {
     pub items: ItemList,
     pub begun: usize,
-    /// Items that still have a node: unfinished, failed, or needed by a later `--retry`.
+    /// Items that still have a node: unfinished, failed, or needed by a later `--retry` or by the summary.
     pub live: BTreeSet<usize>,
     pub outputs: Vec<(usize, Option<Output>)>,
     pub archives: Vec<Blob>,
@@ -141,6 +147,12 @@ impl StepState {
         matches!(self.outcome, Some(Outcome::Failed { .. }))
     }
 
+    pub fn is_skipped_failure(&self) -> bool {
+        let is_skipped = matches!(self.outcome, Some(Outcome::Skipped { .. }));
+        let has_failed = self.is_cut_off || matches!(self.stage, Stage::Faulted(_));
+        self.has_waived_recheck || (is_skipped && has_failed)
+    }
+
     /// Its error, then the end of what it printed.
     pub(crate) fn error_in_full(&self) -> String {
         match &self.detail {
@@ -160,11 +172,15 @@ impl StepState {
 
     /// The output that later steps may use. A failed group has one, with null for each failure.
     pub fn value(&self) -> Option<&Output> {
-        let is_usable = match self.outcome {
-            Some(Outcome::Skipped { .. }) => false,
-            _ => !matches!(self.stage, Stage::Faulted(origin) if origin != Origin::Child),
-        };
-        self.output.as_ref().filter(|_| is_usable)
+        match (self.outcome, self.stage) {
+            (Some(Outcome::Skipped { .. }), _) => None,
+            (_, Stage::Faulted(origin)) if origin != Origin::Child => None,
+            _ => self.output.as_ref(),
+        }
+    }
+
+    pub fn duration_ms(&self) -> Option<u64> {
+        Some(self.ended_at?.saturating_sub(self.began_at))
     }
 
     pub(crate) fn pass_gate(&mut self) {

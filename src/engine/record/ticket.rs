@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
+use crate::definition::Step;
 use crate::engine::{Address, Snapshot};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +66,9 @@ pub struct Code {
     /// The first of the files that have changed since the run began, and how many there are.
     pub changed: Vec<String>,
     pub changed_count: usize,
+    /// The first of the files that are new in this run, but no part of the code.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strays: Vec<String>,
     /// The step whose check passed last, and whether that check saw this code.
     pub last_check: Option<(Address, bool)>,
 }
@@ -100,11 +104,13 @@ impl Ticket {
     }
 
     /// The verbs that answer this ticket, the usual one first.
-    pub fn verbs(&self) -> Vec<&'static str> {
+    pub fn verbs(&self, step: &Step) -> Vec<&'static str> {
         let mut verbs = match self.work {
             Work::Agent => vec!["done", "fail", "blocked"],
             Work::Items => vec!["done", "fail"],
             Work::Ask => return vec!["done", "pause"],
+            // A command cannot take the user's words.
+            Work::Review if step.command().is_some() => return vec!["go", "pause"],
             Work::Review => return vec!["go", "revise", "pause"],
             // A condition may be impossible to judge. A question cannot fail, or its group would start over.
             Work::Gate if self.judges => vec!["go", "fail"],

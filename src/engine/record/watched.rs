@@ -56,7 +56,8 @@ impl Watched {
     }
 
     pub(crate) fn note_check(&mut self, at: Address, code: u32) {
-        self.last_check = Some((at, self.latest.clone().filter(|_| code == self.code)));
+        let seen = if code == self.code { self.latest.clone() } else { None };
+        self.last_check = Some((at, seen));
     }
 
     pub(crate) fn lose(&mut self) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::resume::{Allowance, is_hidden, reopen};
-use crate::definition::{Arguments, Change, Modifiers, Outline, Pipeline};
+use crate::definition::{Arguments, Modifiers, Outline, Pipeline, StepChange};
 use crate::engine::record::address::Moves;
 use crate::engine::record::step_state::Stage;
 use crate::engine::work::outcome;
@@ -25,11 +25,11 @@ impl<'o> Difference<'o> {
         let mut difference = Self::default();
         for change in old.compare(new) {
             match change {
-                Change::Added(new) => difference.add_arrival(&new.path),
-                Change::Removed(old) => {
+                StepChange::Added(new) => difference.add_arrival(&new.path),
+                StepChange::Removed(old) => {
                     difference.moves.insert(old.path.clone(), None);
                 }
-                Change::Kept { old, new } => {
+                StepChange::Kept { old, new } => {
                     if old.path != new.path {
                         difference.moves.insert(old.path.clone(), Some(new.path.clone()));
                         difference.add_arrival(&new.path);

@@ -5,15 +5,19 @@ use std::collections::BTreeSet;
 use super::from;
 use crate::definition::Step;
 use crate::engine::record::step_state::Stage;
-use crate::engine::walk::place::{List, locate};
+use crate::engine::walk::place::List;
+use crate::engine::work::recheck::WAIVED_RECHECK;
 use crate::engine::work::{outcome, review};
 use crate::engine::{
-    Address, Ending, Engine, Event, Halt, HaltCause, Origin, Outcome, Owner, StepState,
+    Address, Ending, Engine, Event, Halt, HaltCause, Notice, Origin, Outcome, Owner, StepState,
 };
 use crate::error::{Error, Result};
 
-#[derive(Clone, Debug, PartialEq)]
+pub(super) const SKIPPED_FAILURE: &str = "The user chose Skip after it failed";
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Resumption {
+    #[default]
     Retry,
     Skip,
     From(String),
@@ -47,16 +51,20 @@ pub fn resume(engine: &mut Engine, how: &Resumption, owner: Owner) -> Result<()>
     let skips = *how == Resumption::Skip;
     // A skip that is sent twice must not take the next step too.
     let is_echo = skips && engine.state.is_just_resumed && engine.state.start.owner == owner;
-    if let Some(ticket) =
-        engine.state.tickets.values().next().filter(|_| is_echo && engine.state.halts.is_empty())
+    if is_echo
+        && engine.state.halts.is_empty()
+        && let Some(ticket) = engine.state.tickets.values().next()
     {
         return Err(Error::JustResumed { step: ticket.at.to_string() });
     }
     let rechecks = engine.state.halts.iter().filter(|halt| halt.cause == HaltCause::Recheck);
-    let failed_rechecks: Vec<_> = rechecks.map(|halt| halt.at.clone()).collect();
+    let halted_rechecks: Vec<_> = rechecks.map(|halt| halt.at.clone()).collect();
     engine.emit(Event::Resumed(owner));
-    if skips {
-        for at in failed_rechecks {
+    for at in Vec::from_iter(engine.state.failed_rechecks().into_iter().cloned()) {
+        // To edit the recheck away is to skip it.
+        let is_wanted = engine.view().step(&at).is_some_and(|step| step.modifiers.recheck);
+        if !is_wanted || (skips && halted_rechecks.contains(&at)) {
+            engine.tell(Notice::Skipped { at: at.clone(), reason: WAIVED_RECHECK.into() });
             engine.emit(Event::Checked { at, code: engine.state.watched.code, is_waived: true });
         }
     }
@@ -67,7 +75,7 @@ pub fn resume(engine: &mut Engine, how: &Resumption, owner: Owner) -> Result<()>
     for point in &points {
         let is_unfinished =
             engine.state.nodes.get(point).is_some_and(|node| node.outcome.is_none());
-        match locate(engine.pipeline, point) {
+        match engine.locate(point) {
             Some(place) if skips && is_unfinished => {
                 outcome::skip_by_user(engine, &place, "The user chose Skip", None)
             }
@@ -187,8 +195,10 @@ pub fn cancel(engine: &mut Engine, owner: Owner) -> Result<()> {
 /// A sub-pipeline's `finally` goes on in a cancelled run, but a command in it must not run twice.
 fn give_up_interrupted_cleanup(engine: &mut Engine) {
     for Halt { at, cause, error } in engine.state.halts.clone() {
-        let cleanup = locate(engine.pipeline, &at).filter(|place| place.is_cleanup());
-        if let Some(place) = cleanup.filter(|_| cause == HaltCause::Interruption) {
+        if cause == HaltCause::Interruption
+            && let Some(place) = engine.locate(&at)
+            && place.is_cleanup()
+        {
             outcome::fault(engine, &place, Origin::Definition, &error, None);
         }
     }
@@ -209,17 +219,17 @@ fn take_up_failures(engine: &mut Engine, point: &Address, skips: bool) {
         let Some(node) = engine.state.nodes.get(&at).filter(|node| is_due(node)).cloned() else {
             continue;
         };
-        let Some(place) = locate(engine.pipeline, &at).filter(|_| !is_hidden(engine, &at)) else {
+        let Some(place) = engine.locate(&at) else { continue };
+        if is_hidden(engine, &at) {
             continue;
-        };
+        }
         let attempts = if node.is_failure() && !skips { Allowance::Fresh } else { Allowance::Kept };
         reopen(engine, &at.parent(), attempts);
         // What was undone must be done again, finished steps included.
         if node.is_child_failure() && !node.is_undone {
             reopen(engine, &at, attempts);
         } else if node.is_failure() && skips {
-            let reason = "The user chose Skip after it failed";
-            outcome::skip_by_user(engine, &place, reason, Some(node.summary));
+            outcome::skip_by_user(engine, &place, SKIPPED_FAILURE, Some(node.summary));
         } else {
             outcome::reset(engine, &at);
         }

@@ -4,20 +4,22 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
+use super::earlier::EarlierAttempts;
+use super::fill;
 use super::fill::templates;
-use super::history::History;
+use super::listing;
 use super::values::Values;
-use crate::definition::{Body, ErrorMode, Items, Model, contract};
+use crate::definition::{Assignment, ErrorMode, Items, Model, contract};
 use crate::engine::record::output::LOST;
 use crate::engine::walk::place::Place;
-use crate::engine::work::limits;
+use crate::engine::work::file_limits;
 use crate::engine::{
     Address, Blob, Excerpt, Heading, JobList, Listed, Question, Ticket, View, Work,
 };
 use crate::expr::{Expression, Field, Pattern, Root, Template, to_text};
 use crate::text;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Action {
     pub number: u32,
     pub ticket: String,
@@ -52,7 +54,7 @@ pub struct Action {
     pub notes: Vec<String>,
     /// Why the last answer of an agent that the helper started was refused.
     pub refusal: Option<String>,
-    pub limits: Limits,
+    pub limits: ShownLimits,
     pub folder: Option<String>,
     /// The project's root, if the run has a worktree of its own.
     pub worktree: Option<String>,
@@ -69,10 +71,11 @@ pub struct Action {
     pub job_list: JobList,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ActionKind {
     Prompt,
     Skill,
+    #[default]
     Gate,
     Items,
     Ask,
@@ -88,7 +91,7 @@ pub struct Input {
 
 /// The limits on files that hold for some work.
 #[derive(Debug, Default)]
-pub struct Limits {
+pub struct ShownLimits {
     /// Of each step and group that has `changes`. An empty list is `none`.
     pub changes: Vec<Vec<String>>,
     pub protect: Vec<String>,
@@ -96,29 +99,12 @@ pub struct Limits {
     pub breach: Option<(Address, Vec<String>)>,
 }
 
-impl<'a> View<'a> {
-    /// The tickets that wait for the conversation or the user.
-    pub fn open_tickets(&self) -> impl Iterator<Item = u32> + use<'a> {
-        self.state.tickets.iter().filter(|(_, ticket)| !ticket.is_job()).map(|(number, _)| *number)
-    }
-
-    /// A cheaper look at a ticket than [`Self::action`].
-    pub fn ticket_address(&self, number: u32) -> Option<&'a Address> {
-        self.state.tickets.get(&number).map(|ticket| &ticket.at)
-    }
-
-    /// A command cannot take the user's words.
-    pub(crate) fn verbs(&self, place: &Place, ticket: &Ticket) -> Vec<&'static str> {
-        let mut verbs = ticket.verbs();
-        verbs.retain(|verb| *verb != "revise" || place.step.command().is_none());
-        verbs
-    }
-
+impl Action {
     /// `budget` is how many bytes of outputs, items and feedback the action may show.
-    pub fn action(&self, number: u32, budget: usize) -> Option<Action> {
-        let ticket = self.state.tickets.get(&number)?;
-        let place = self.locate(&ticket.at)?;
-        let (step, values) = (place.step, self.values(&place));
+    pub fn of(view: View, number: u32, budget: usize) -> Option<Action> {
+        let ticket = view.state.tickets.get(&number)?;
+        let place = view.locate(&ticket.at)?;
+        let (step, values) = (place.step, view.values(&place));
         let input_names = match (ticket.work, &step.modifiers.foreach) {
             (Work::Items, Some(Items::Step(name))) => std::slice::from_ref(name),
             (Work::Agent | Work::Ask, _) => &step.modifiers.inputs,
@@ -129,166 +115,63 @@ impl<'a> View<'a> {
             templates.iter().flat_map(|t| t.expressions()).flat_map(Expression::paths).collect();
         let item =
             if ticket.work == Work::ExecGate { None } else { values.item().and_then(Result::ok) };
-        let history = if matches!(ticket.work, Work::Agent | Work::Ask) {
-            History::of(*self, &place)
+        let earlier = if matches!(ticket.work, Work::Agent | Work::Ask) {
+            EarlierAttempts::of(view, &place)
         } else {
-            History::default()
+            EarlierAttempts::default()
         };
         let outputs = paths
             .iter()
             .filter(|path| matches!(path.root, Root::Step(_, Field::Output | Field::Previous)));
-        let extras = usize::from(item.is_some()) + usize::from(history.feedback.is_some());
+        let extras = usize::from(item.is_some()) + usize::from(earlier.feedback.is_some());
         let share =
-            budget / (input_names.len() + outputs.count() + history.previous.len() + extras).max(1);
+            budget / (input_names.len() + outputs.count() + earlier.previous.len() + extras).max(1);
 
-        let mut action = self.bare_action(number, ticket, &place);
-        let fill = |template| self.fill(template, &values, share);
-        match (ticket.work, &step.body) {
-            (Work::Agent, Body::Prompt(prompt)) => {
-                (action.kind, action.text) = (ActionKind::Prompt, fill(prompt))
-            }
-            (Work::Agent, Body::Skill { name, args }) => {
-                (action.kind, action.text) = (ActionKind::Skill, fill(&step.description));
-                (action.skill, action.args) = (Some(name.clone()), args.as_ref().map(fill));
-            }
-            (Work::Ask, Body::Ask { question, choices }) => {
-                (action.kind, action.text, action.choices) =
-                    (ActionKind::Ask, fill(question), choices.clone());
+        let mut action = bare_action(view, number, ticket, &place);
+        let fill = |template| fill::text(view, template, &values, share);
+        match (ticket.work, step.assignment()) {
+            (Work::Agent | Work::Ask, Some(Assignment { text, skill, args, choices })) => {
+                action.kind = match (ticket.work, skill) {
+                    (Work::Ask, _) => ActionKind::Ask,
+                    (_, Some(_)) => ActionKind::Skill,
+                    (_, None) => ActionKind::Prompt,
+                };
+                (action.text, action.choices) = (fill(text), choices.into());
+                (action.skill, action.args) = (skill.map(String::from), args.map(fill));
+                action.schema.clone_from(&step.modifiers.output);
             }
             (Work::Items, _) => action.kind = ActionKind::Items,
-            (Work::Review, _) => self.add_review(&mut action, &place, budget),
+            (Work::Review, _) => add_review(view, &mut action, &place, budget),
             _ => {}
         }
-        if let Some(condition) = step.modifiers.condition.as_ref().filter(|_| ticket.judges) {
-            action.condition = Some(self.fill(condition, &self.guard_values(&place), share));
+        if ticket.judges
+            && let Some(condition) = &step.modifiers.condition
+        {
+            action.condition = Some(fill::text(view, condition, &view.guard_values(&place), share));
         }
         if let Some(item) = item.clone()
             && !paths.iter().any(|path| path.root == Root::Item)
         {
             action.unmentioned_item =
-                Some(self.data(ticket.at.as_str(), &Blob::Text(to_text(item)), share));
+                Some(data(view, ticket.at.as_str(), &Blob::Text(to_text(item)), share));
         }
         action.item = item;
-        action.inputs = input_names.iter().map(|name| self.input(&values, name, share)).collect();
+        action.inputs = input_names.iter().map(|name| input(view, &values, name, share)).collect();
         let is_in_prompt = |name: &str| {
             paths.iter().any(|path| {
                 path.root == Root::Step(name.into(), Field::Previous) && path.keys.is_empty()
             })
         };
-        let previous = history.previous.iter().filter(|(name, _)| !is_in_prompt(name));
-        action.previous = previous.map(|(name, blob)| self.data(name, blob, share)).collect();
-        action.feedback = history.feedback.map(|feedback| shorten(&feedback, share));
-        (action.is_new_round, action.notes) = (history.is_new_round, history.notes);
+        let previous = earlier.previous.iter().filter(|(name, _)| !is_in_prompt(name));
+        action.previous = previous.map(|(name, blob)| data(view, name, blob, share)).collect();
+        action.feedback = earlier.feedback.map(|feedback| shorten(&feedback, share));
+        (action.is_new_round, action.notes) = (earlier.is_new_round, earlier.notes);
         if ticket.work == Work::Agent {
-            self.add_terms_of_work(&mut action, &place);
+            add_terms_of_work(view, &mut action, &place);
         }
         Some(action)
     }
 
-    /// A gate, with no text filled in.
-    fn bare_action(&self, number: u32, ticket: &Ticket, place: &Rc<Place<'a>>) -> Action {
-        let heading = self.heading_of(place);
-        let is_gate = ticket.work == Work::Gate && ticket.asks;
-        let is_approval = is_gate && place.needs_approval();
-        Action {
-            number,
-            ticket: format!("{}.{number}", self.state.start.run),
-            kind: ActionKind::Gate,
-            text: heading.description.clone(),
-            heading,
-            verbs: self.verbs(place, ticket),
-            asks: ticket.asks,
-            is_approval,
-            question: ticket.question.as_deref().cloned(),
-            covers: if is_gate { self.covered_jobs(place) } else { Vec::new() },
-            condition: None,
-            choices: Vec::new(),
-            skill: None,
-            args: None,
-            item: None,
-            unmentioned_item: None,
-            inputs: Vec::new(),
-            previous: Vec::new(),
-            result: None,
-            changed: Vec::new(),
-            feedback: None,
-            is_new_round: false,
-            notes: Vec::new(),
-            refusal: self.state.nodes.get(&ticket.at).and_then(|node| node.starts.refusal.clone()),
-            limits: Limits::default(),
-            folder: None,
-            worktree: self.state.start.worktree.as_ref().map(|worktree| worktree.root.clone()),
-            model: None,
-            schema: place
-                .step
-                .modifiers
-                .output
-                .clone()
-                .filter(|_| matches!(ticket.work, Work::Agent | Work::Ask)),
-            wants_items: false,
-            wants_subagent: false,
-            offers_blocked: false,
-            needs_exec: !ticket.commands.is_empty() || is_approval,
-            survives_failure: place.lineage().any(|level| {
-                level.error_mode() == ErrorMode::Continue || level.step.modifiers.undo
-            }),
-            job_list: self.job_list(&ticket.commands),
-        }
-    }
-
-    fn add_terms_of_work(&self, action: &mut Action, place: &Place<'a>) {
-        action.folder = self.values(place).folder().ok().flatten();
-        action.model = place.inherited(|modifiers| modifiers.model.clone());
-        action.wants_items = place.feeds_a_loop();
-        action.wants_subagent = place.wants_fresh_context() || place.overlaps();
-        action.offers_blocked = place.lineage().any(|level| {
-            let modifiers = &level.step.modifiers;
-            modifiers.verify.is_some() || modifiers.until.is_some() || modifiers.limits_files()
-        });
-        for level in place.lineage().filter(|level| level.has_limits()) {
-            let texts = |templates: &[Template]| {
-                let patterns =
-                    limits::expand(templates, &self.values(level)).unwrap_or_default().into_iter();
-                Vec::from_iter(patterns.map(|(Pattern::Glob(text) | Pattern::Path(text))| text))
-            };
-            action.limits.changes.extend(level.step.modifiers.changes.as_deref().map(texts));
-            action.limits.protect.extend(texts(&level.step.modifiers.protect));
-        }
-        let breach = limits::breach(*self, place).ok().flatten();
-        action.limits.breach =
-            breach.map(|breach| (breach.of.clone(), breach.paths().cloned().collect()));
-    }
-
-    fn add_review(&self, action: &mut Action, place: &Place, budget: usize) {
-        let (at, name) = (&place.address, &place.step.name);
-        action.kind = ActionKind::Review;
-        action.changed = self.state.changed_by(at);
-        let output = self.state.nodes.get(at).and_then(|node| node.output.as_ref());
-        // The user is to read all of it, so it gets more room than an input.
-        action.result =
-            output.map(|output| self.data(name, &output.readable(self.store), 4 * budget));
-    }
-
-    fn data(&self, step: &str, blob: &Blob, budget: usize) -> Input {
-        let excerpt = blob.excerpt(self.store, budget).map_err(|_| LOST.to_owned());
-        Input {
-            step: step.into(),
-            content: excerpt.map(|excerpt| (excerpt, self.store.path(blob))),
-        }
-    }
-
-    fn input(&self, values: &Values, name: &str, budget: usize) -> Input {
-        let content = values.output(name).and_then(|output| {
-            self.data(name, &output.blob, budget).content.map_err(|_| {
-                let summary = values.node(name).map_or("", |node| &node.summary);
-                format!("the output of `{name}` was lost; its summary was: {summary}")
-            })
-        });
-        Input { step: name.into(), content }
-    }
-}
-
-impl Action {
     pub fn run(&self) -> &str {
         self.ticket.split('.').next().unwrap_or_default()
     }
@@ -297,6 +180,81 @@ impl Action {
     pub fn takes_text(&self) -> bool {
         self.schema.as_ref().is_none_or(contract::takes_text)
     }
+}
+
+/// A gate, with no text filled in.
+fn bare_action<'a>(view: View<'a>, number: u32, ticket: &Ticket, place: &Rc<Place<'a>>) -> Action {
+    let heading = view.heading_of(place);
+    let is_gate = ticket.work == Work::Gate && ticket.asks;
+    let is_approval = is_gate && place.needs_approval();
+    Action {
+        number,
+        ticket: format!("{}.{number}", view.state.start.run),
+        kind: ActionKind::Gate,
+        text: heading.description.clone(),
+        heading,
+        verbs: ticket.verbs(place.step),
+        asks: ticket.asks,
+        is_approval,
+        question: ticket.question.as_deref().cloned(),
+        covers: if is_gate { listing::covered_jobs(view, place) } else { Vec::new() },
+        refusal: view.state.nodes.get(&ticket.at).and_then(|node| node.starts.refusal.clone()),
+
+        worktree: view.state.start.worktree.as_ref().map(|worktree| worktree.root.clone()),
+        needs_exec: !ticket.commands.is_empty() || is_approval,
+        survives_failure: place
+            .lineage()
+            .any(|level| level.error_mode() == ErrorMode::Continue || level.step.modifiers.undo),
+        job_list: listing::of_ids(view, &ticket.commands),
+        ..Action::default()
+    }
+}
+
+fn add_terms_of_work<'a>(view: View<'a>, action: &mut Action, place: &Place<'a>) {
+    action.folder = view.values(place).folder().ok().flatten();
+    action.model = place.inherited(|modifiers| modifiers.model.clone());
+    action.wants_items = place.feeds_a_loop();
+    action.wants_subagent = place.wants_fresh_context() || place.overlaps();
+    action.offers_blocked = place.lineage().any(|level| {
+        let modifiers = &level.step.modifiers;
+        modifiers.verify.is_some() || modifiers.until.is_some() || modifiers.limits_files()
+    });
+    for level in place.lineage().filter(|level| level.has_limits()) {
+        let texts = |templates: &[Template]| {
+            let patterns =
+                file_limits::expand(templates, &view.values(level)).unwrap_or_default().into_iter();
+            Vec::from_iter(patterns.map(|(Pattern::Glob(text) | Pattern::Path(text))| text))
+        };
+        action.limits.changes.extend(level.step.modifiers.changes.as_deref().map(texts));
+        action.limits.protect.extend(texts(&level.step.modifiers.protect));
+    }
+    let breach = file_limits::breach(view, place).ok().flatten();
+    action.limits.breach =
+        breach.map(|breach| (breach.of.clone(), breach.paths().cloned().collect()));
+}
+
+fn add_review(view: View, action: &mut Action, place: &Place, budget: usize) {
+    let (at, name) = (&place.address, &place.step.name);
+    action.kind = ActionKind::Review;
+    action.changed = view.state.changed_by(at);
+    let output = view.state.nodes.get(at).and_then(|node| node.output.as_ref());
+    // The user is to read all of it, so it gets more room than an input.
+    action.result = output.map(|output| data(view, name, &output.readable(view.store), 4 * budget));
+}
+
+fn data(view: View, step: &str, blob: &Blob, budget: usize) -> Input {
+    let excerpt = blob.excerpt(view.store, budget).map_err(|_| LOST.to_owned());
+    Input { step: step.into(), content: excerpt.map(|excerpt| (excerpt, view.store.path(blob))) }
+}
+
+fn input(view: View, values: &Values, name: &str, budget: usize) -> Input {
+    let content = values.output(name).and_then(|output| {
+        data(view, name, &output.blob, budget).content.map_err(|_| {
+            let summary = values.node(name).map_or("", |node| &node.summary);
+            format!("the output of `{name}` was lost; its summary was: {summary}")
+        })
+    });
+    Input { step: name.into(), content }
 }
 
 /// Keeps the first line, which is the error, and the end of what follows.

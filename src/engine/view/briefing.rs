@@ -17,12 +17,12 @@ pub struct Briefing {
     pub setback: Option<String>,
 }
 
-impl View<'_> {
-    pub fn briefing(&self, at: &Address) -> Briefing {
-        let (state, Some(place)) = (self.state, self.locate(at)) else {
+impl Briefing {
+    pub fn of(view: View, at: &Address) -> Briefing {
+        let (state, Some(place)) = (view.state, view.locate(at)) else {
             return Briefing::default();
         };
-        let values = self.values(&place);
+        let values = view.values(&place);
         let params = place
             .list
             .file
@@ -40,7 +40,7 @@ impl View<'_> {
             state.nodes.iter().filter(|(other, node)| node.outcome.is_some() && is_in_sight(other));
         let mut earlier: Vec<_> =
             finished.map(|(other, _)| (other.clone(), state.standing(other))).collect();
-        earlier.sort_by_cached_key(|(other, _)| self.order_of(other));
+        earlier.sort_by_cached_key(|(other, _)| view.order_of(other));
         let changed: BTreeSet<_> =
             state.memories.values().flat_map(|memory| memory.all_changes().paths()).collect();
         let has_feedback = place.lineage().any(|level| {

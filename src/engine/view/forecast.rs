@@ -32,53 +32,53 @@ enum Round {
     Next,
 }
 
-impl<'a> View<'a> {
-    pub(crate) fn jobs_after(&self, place: &Rc<Place<'a>>, ticket: &Ticket) -> Vec<String> {
-        let mut forecast = Forecast::new(*self, true);
-        let is_asked_next =
-            !ticket.asks && place.guard(self.state, self.state.nodes.get(&place.address)).asks;
-        match ticket.work {
-            Work::Agent | Work::Ask => forecast.leave(place.clone()),
-            Work::Review => {
-                if forecast.enters(place, Round::Next) {
-                    forecast.add_checks_of(place);
-                }
-                forecast.go_on_after(place.clone());
+pub(crate) fn jobs_after<'a>(
+    view: View<'a>,
+    place: &Rc<Place<'a>>,
+    ticket: &Ticket,
+) -> Vec<String> {
+    let mut forecast = Forecast::new(view, true);
+    let is_asked_next =
+        !ticket.asks && place.guard(view.state, view.state.nodes.get(&place.address)).asks;
+    match ticket.work {
+        Work::Agent | Work::Ask => forecast.leave(place.clone()),
+        Work::Review => {
+            if forecast.enters(place, Round::Next) {
+                forecast.add_checks_of(place);
             }
-            _ if is_asked_next => {}
-            _ if forecast.enters(place, Round::This) => forecast.leave(place.clone()),
-            _ => {}
+            forecast.go_on_after(place.clone());
         }
-        forecast.ids
+        _ if is_asked_next => {}
+        _ if forecast.enters(place, Round::This) => forecast.leave(place.clone()),
+        _ => {}
     }
+    forecast.ids
+}
 
-    /// The jobs that are due at these addresses, and those that follow them.
-    pub(crate) fn jobs_from(&self, due: &[(Address, Work)]) -> Vec<String> {
-        let mut forecast = Forecast::new(*self, false);
-        for (place, work) in due.iter().filter_map(|(at, work)| Some((self.locate(at)?, *work))) {
-            forecast.add(&place, work);
-            match work {
-                Work::Recheck => forecast.add_rechecks(),
-                Work::Undo => forecast.go_on_after(place),
-                _ => forecast.leave(place),
-            }
+/// The jobs that are due at these addresses, and those that follow them.
+pub(crate) fn jobs_from(view: View, due: &[(Address, Work)]) -> Vec<String> {
+    let mut forecast = Forecast::new(view, false);
+    for (place, work) in due.iter().filter_map(|(at, work)| Some((view.locate(at)?, *work))) {
+        forecast.add(&place, work);
+        match work {
+            Work::Recheck => forecast.add_rechecks(),
+            Work::Undo => forecast.go_on_after(place),
+            _ => forecast.leave(place),
         }
-        if due.iter().all(|(_, work)| *work == Work::Recheck) {
-            List::top(self.pipeline)
-                .places_to_end(0)
-                .all(|next| forecast.passes(&next, Round::This));
-        }
-        forecast.ids
     }
+    if due.iter().all(|(_, work)| *work == Work::Recheck) {
+        List::top(view.pipeline).places_to_end(0).all(|next| forecast.passes(&next, Round::This));
+    }
+    forecast.ids
+}
 
-    /// The first step of each agent that the rest of the run may need. None stands for that of `--agent`.
-    pub fn agents_ahead(&self) -> Vec<(Option<&'static str>, Address)> {
-        let mut agents = Vec::new();
-        for place in List::top(self.pipeline).places_to_end(0) {
-            Forecast::new(*self, false).find_agents(&place, Round::This, &mut agents);
-        }
-        agents
+/// The first step of each agent that the rest of the run may need. None stands for that of `--agent`.
+pub fn agents_ahead(view: View) -> Vec<(Option<&'static str>, Address)> {
+    let mut agents = Vec::new();
+    for place in List::top(view.pipeline).places_to_end(0) {
+        Forecast::new(view, false).find_agents(&place, Round::This, &mut agents);
     }
+    agents
 }
 
 impl<'a> Forecast<'a> {
@@ -89,9 +89,13 @@ impl<'a> Forecast<'a> {
 
     fn add(&mut self, place: &Place, work: Work) {
         let id = Grant::id(&place.address, work);
-        if self.seen.insert(id.clone()) {
+        if !self.is_called_off(place) && self.seen.insert(id.clone()) {
             self.ids.push(id);
         }
+    }
+
+    fn is_called_off(&self, place: &Place) -> bool {
+        self.view.state.cancelled && !place.is_cleanup()
     }
 
     fn add_checks_of(&mut self, place: &Place) {
@@ -136,7 +140,8 @@ impl<'a> Forecast<'a> {
         let state = self.view.state;
         let node = if round == Round::This { state.nodes.get(&place.address) } else { None };
         let holds = self.when_holds(place);
-        if node.is_some_and(|node| node.outcome.is_some()) || holds == Some(false) {
+        let is_over = node.map_or(self.is_called_off(place), |node| node.outcome.is_some());
+        if is_over || holds == Some(false) {
             return true;
         }
         if place.needs_approval() || (place.list.is_finally && place.list.parent.is_none()) {

@@ -2,19 +2,20 @@
 
 mod action;
 mod briefing;
-mod digest;
-mod fill;
-mod forecast;
-mod history;
-mod listing;
+pub(super) mod digest;
+mod earlier;
+pub(super) mod fill;
+pub(super) mod forecast;
+pub(super) mod listing;
 mod overview;
 pub mod values;
-mod variables;
+pub(super) mod variables;
 
 use std::rc::Rc;
 
-pub use action::{Action, ActionKind, Input, Limits};
+pub use action::{Action, ActionKind, Input, ShownLimits};
 pub use briefing::Briefing;
+pub use forecast::agents_ahead;
 pub use listing::{JobList, Listed, ListedItems, named_values};
 pub use overview::{Heading, ItemCount, Row, RunStatus, Standing};
 use serde_json::Value;
@@ -41,6 +42,11 @@ impl<'a> View<'a> {
 
     pub fn step(&self, address: &Address) -> Option<&'a Step> {
         self.locate(address).map(|place| place.step)
+    }
+
+    /// The tickets that wait for the conversation or the user.
+    pub fn open_tickets(&self) -> impl Iterator<Item = u32> + use<'a> {
+        self.state.tickets.iter().filter(|(_, ticket)| !ticket.is_job()).map(|(number, _)| *number)
     }
 
     pub(crate) fn each(&self, step: &Address) -> Option<&'a Each> {

@@ -1,12 +1,15 @@
 //! Where a run stands, as its screens and its state file tell it.
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::definition::Worker;
 use crate::engine::record::step_state::Stage;
 use crate::engine::walk::place::{List, Place};
-use crate::engine::work::limits;
+use crate::engine::work::file_limits;
+use crate::engine::work::recheck::WAIVED_RECHECK;
 use crate::engine::{Address, Changes, Ending, HaltCause, Origin, Outcome, State, StepState, View};
 use crate::error::Error;
 use crate::text::{brief, one_line};
@@ -22,7 +25,7 @@ pub enum RunStatus {
 }
 
 /// A step as it is announced.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Heading {
     pub at: Address,
     /// The number of its top-level step, from 1. `finally` steps have none.
@@ -84,12 +87,13 @@ impl State {
     pub fn standing(&self, at: &Address) -> Standing {
         let Some(node) = self.nodes.get(at) else { return Standing::Pending };
         let summary = node.summary.clone();
-        let halts = self.halts.iter().filter(|halt| at.is_at_or_above(&halt.at));
+        let halts = self.halts.iter().chain(&self.old_halts);
+        let halts = halts.filter(|halt| at.is_at_or_above(&halt.at));
         let halt = halts.min_by_key(|halt| halt.cause == HaltCause::Pause);
         let fails_now = halt.is_some_and(|halt| halt.cause == HaltCause::Recheck);
         match (if fails_now { None } else { node.outcome }, halt) {
             (Some(Outcome::Completed), _) if node.has_waived_recheck => {
-                Standing::Skipped("The user chose Skip after its recheck failed".into())
+                Standing::Skipped(WAIVED_RECHECK.into())
             }
             (Some(Outcome::Completed), _) => Standing::Completed(summary),
             (Some(Outcome::Failed { .. }), _) => Standing::Failed(summary),
@@ -114,7 +118,7 @@ impl<'a> View<'a> {
     }
 
     /// Where the run stands still: its halts, else its failures, else its open tickets.
-    pub(crate) fn sticking_points(&self) -> Vec<Address> {
+    pub fn sticking_points(&self) -> Vec<Address> {
         let state = self.state;
         let mut points: Vec<_> = if state.ending.is_some() {
             let failures: Vec<_> =
@@ -189,6 +193,24 @@ impl<'a> View<'a> {
         counted.filter(|(_, count)| count.failed > 0 || count.finished < count.total).collect()
     }
 
+    /// A step to be done again after its `finally` has begun, which may have taken away what it needs.
+    pub fn failure_before_cleanup(&self) -> Option<&'a Address> {
+        let is_cleaned_up = |place: Rc<Place>| {
+            let mut cleanup = place.lineage().flat_map(|level| level.list.finally().places(0));
+            cleanup.any(|step| self.state.nodes.contains_key(&step.address))
+        };
+        let points = self.sticking_points();
+        let nodes = points.iter().flat_map(|at| self.state.at_and_inside(at));
+        let mut failures = nodes.filter(|(_, node)| node.is_failure()).map(|(at, _)| at);
+        failures.find(|at| self.locate(at).is_some_and(is_cleaned_up))
+    }
+
+    /// The steps and items inside this one that the user skipped after they failed.
+    pub fn skipped_failures(&self, step: &Address) -> impl Iterator<Item = &'a Address> + use<'a> {
+        let skipped = self.state.inside(step).filter(|(_, node)| node.is_skipped_failure());
+        skipped.map(|(at, _)| at)
+    }
+
     /// The steps that failed or did not finish, each with the files that it has left changed.
     pub fn leftovers(&self) -> Vec<(&'a Address, &'a Changes)> {
         let mut steps: Vec<(&Address, _)> = Vec::new();
@@ -216,9 +238,9 @@ impl<'a> View<'a> {
         let failures = halts.flat_map(|at| {
             [at].into_iter().chain(self.state.failures_inside(at).map(|(inner, _)| inner))
         });
-        failures
-            .filter_map(|at| self.locate(at))
-            .find_map(|place| limits::breach(*self, &place).ok().flatten().map(|breach| breach.of))
+        failures.filter_map(|at| self.locate(at)).find_map(|place| {
+            file_limits::breach(*self, &place).ok().flatten().map(|breach| breach.of)
+        })
     }
 
     /// The user's own words hold whatever the code.

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::definition::{Arguments, Body, Param, ParamProblem, Pipeline};
 use crate::engine::walk::place::Place;
-use crate::engine::{Outcome, Output, StepState, View};
+use crate::engine::{Blob, Outcome, Output, StepState, View};
 use crate::expr::{Failure, Field, Root, Scope, Template, to_text};
 
 pub(crate) struct Values<'a> {
@@ -46,6 +46,10 @@ impl<'a> View<'a> {
 impl<'a> Values<'a> {
     pub fn node(&self, name: &str) -> Option<&'a StepState> {
         self.view.state.nodes.get(&self.place.resolve(name))
+    }
+
+    fn is_adopted(&self, name: &str) -> bool {
+        self.node(name).and_then(StepState::value).is_some_and(|output| output.blob == Blob::Lost)
     }
 
     /// Only a step's own checks see it as completed before they have passed.
@@ -95,12 +99,8 @@ impl<'a> Values<'a> {
         let Some(caller) = self.place.file_list().parent.as_deref() else {
             return Ok(self.view.state.start.params.get(&param.name).cloned().unwrap_or_default());
         };
-        let with = match &caller.step.body {
-            Body::Pipeline { with, .. } => with.iter().find(|(name, _)| *name == param.name),
-            _ => None,
-        };
-        match with {
-            Some((_, template)) => {
+        match caller.step.body.value_for(&param.name) {
+            Some(template) => {
                 param.accept(&self.view.values(caller).text(template)?).map_err(Failure::Invalid)
             }
             None => Ok(param.default.clone().unwrap_or_default()),
@@ -136,6 +136,12 @@ impl<'a> Values<'a> {
     }
 }
 
+fn lost(value: &str) -> Failure {
+    Failure::Invalid(format!(
+        "`{value}` was lost with the run's folder; start a new run, or skip this step"
+    ))
+}
+
 impl Scope for Values<'_> {
     fn lookup(&self, root: &Root) -> Result<Value, Failure> {
         Ok(match root {
@@ -149,6 +155,7 @@ impl Scope for Values<'_> {
             }
             Root::Attempt => self.attempt().into(),
             Root::Run => self.view.state.start.run.as_str().into(),
+            Root::Added if self.view.state.is_adopted => return Err(lost("run.added")),
             Root::Added => {
                 let unseen = || Failure::Invalid("`run.added` needs a git repository".into());
                 self.view.state.watched.added().ok_or_else(unseen)?.into()
@@ -156,6 +163,9 @@ impl Scope for Values<'_> {
             Root::Step(name, Field::Status) => self.status(name).into(),
             Root::Step(name, Field::Summary) => self.node(name).map_or("", |n| &n.summary).into(),
             Root::Scratch => self.view.store.scratch().into(),
+            Root::Step(name, Field::Changed) if self.is_adopted(name) => {
+                return Err(lost(&format!("steps.{name}.changed")));
+            }
             Root::Step(name, Field::Changed) => {
                 self.view.state.changed_by(&self.place.resolve(name)).into()
             }

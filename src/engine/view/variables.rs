@@ -6,19 +6,17 @@ use crate::engine::{Blob, View};
 use crate::expr::to_text;
 use crate::limits;
 
-impl View<'_> {
-    /// What every process of the run gets.
-    pub(crate) fn run_variables(&self) -> Vec<(String, String)> {
-        vec![
-            ("PIPELINE_RUN".into(), self.state.start.run.clone()),
-            ("PIPELINE_SCRATCH".into(), self.store.scratch()),
-        ]
-    }
+/// What every process of the run gets.
+pub(crate) fn run_variables(view: View) -> Vec<(String, String)> {
+    vec![
+        ("PIPELINE_RUN".into(), view.state.start.run.clone()),
+        ("PIPELINE_SCRATCH".into(), view.store.scratch()),
+    ]
 }
 
 impl Values<'_> {
     pub fn environment(&self) -> Result<Vec<(String, String)>, String> {
-        let mut env = self.view.run_variables();
+        let mut env = run_variables(self.view);
         for param in &self.place.list.file.params {
             env.push((param.variable(), self.argument(param).map_err(|why| why.to_string())?));
         }

@@ -86,7 +86,9 @@ pub fn completed_output<'e>(engine: &'e Engine, at: &Address) -> Option<&'e Outp
 }
 
 fn gather<'a>(engine: &Engine<'a>, place: &Rc<Place<'a>>) -> Result<(String, Option<Output>)> {
-    if let Some(each) = engine.view().each(&place.address).filter(|_| place.is_loop()) {
+    if place.is_loop()
+        && let Some(each) = engine.view().each(&place.address)
+    {
         return Ok((
             count(each.items.count, "item"),
             Some(items::gather(engine, &place.address, each)?),

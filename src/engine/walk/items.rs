@@ -17,7 +17,7 @@ use crate::expr::Failure;
 
 const ARCHIVE_ITEMS: usize = 64;
 
-pub enum Found {
+pub enum ItemSearch {
     Items(Lines),
     Reported(ItemList),
     /// The step that was to give them has no output.
@@ -25,7 +25,11 @@ pub enum Found {
     AskTheAgent,
 }
 
-pub fn find<'a>(view: View<'a>, place: &'a Place<'a>, source: &Items) -> Result<Found, String> {
+pub fn find<'a>(
+    view: View<'a>,
+    place: &'a Place<'a>,
+    source: &Items,
+) -> Result<ItemSearch, String> {
     let values = view.guard_values(place);
     Ok(match source {
         Items::List(items) => {
@@ -35,27 +39,27 @@ pub fn find<'a>(view: View<'a>, place: &'a Place<'a>, source: &Items) -> Result<
                 }
                 Item::Data(data) => Ok(data.clone()),
             });
-            Found::Items(Lines::of(&items.collect::<Result<Vec<_>, _>>()?)?)
+            ItemSearch::Items(Lines::of(&items.collect::<Result<Vec<_>, _>>()?)?)
         }
         Items::Expression(expression) => match expression.evaluate(&values) {
-            Ok(Value::Array(items)) => Found::Items(Lines::of(&items)?),
-            Ok(Value::String(text)) => Found::Items(Lines::printed(&text)?),
+            Ok(Value::Array(items)) => ItemSearch::Items(Lines::of(&items)?),
+            Ok(Value::String(text)) => ItemSearch::Items(Lines::printed(&text)?),
             Ok(_) => return Err(format!("`{}` is not a list", expression.source)),
-            Err(Failure::NoValue(why)) => Found::Nothing(why),
+            Err(Failure::NoValue(why)) => ItemSearch::Nothing(why),
             Err(why) => return Err(why.to_string()),
         },
         Items::Step(name) => match values.output(name) {
-            Err(why) => Found::Nothing(why),
-            Ok(Output { items: Some(items), .. }) => Found::Reported(items.clone()),
-            Ok(Output { blob: Blob::Lost, form: Form::Prose, .. }) => Found::AskTheAgent,
+            Err(why) => ItemSearch::Nothing(why),
+            Ok(Output { items: Some(items), .. }) => ItemSearch::Reported(items.clone()),
+            Ok(Output { blob: Blob::Lost, form: Form::Prose, .. }) => ItemSearch::AskTheAgent,
             Ok(Output { blob, form, .. }) => {
                 let refuse = |why: &str| format!("the output of `{name}` {why}");
                 let bytes = blob.bytes(view.store).map_err(|why| refuse(&why))?;
                 let text = str::from_utf8(&bytes).map_err(|_| refuse("is not UTF-8 text"))?;
                 match form {
-                    Form::Stdout => Found::Items(Lines::printed(text)?),
+                    Form::Stdout => ItemSearch::Items(Lines::printed(text)?),
                     Form::Prose | Form::Json => {
-                        Lines::of_array(text)?.map_or(Found::AskTheAgent, Found::Items)
+                        Lines::of_array(text)?.map_or(ItemSearch::AskTheAgent, ItemSearch::Items)
                     }
                 }
             }
@@ -65,12 +69,12 @@ pub fn find<'a>(view: View<'a>, place: &'a Place<'a>, source: &Items) -> Result<
 
 pub fn list<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, source: &Items) -> Result<()> {
     match find(engine.view(), place, source) {
-        Ok(Found::Items(lines)) => accept(engine, place, lines.keep(engine.store)?),
-        Ok(Found::Reported(items)) => accept(engine, place, items),
-        Ok(Found::Nothing(why)) => {
+        Ok(ItemSearch::Items(lines)) => accept(engine, place, lines.keep(engine.store)?),
+        Ok(ItemSearch::Reported(items)) => accept(engine, place, items),
+        Ok(ItemSearch::Nothing(why)) => {
             guard::skip_empty_loop(engine, place, &format!("No items: {why}"))
         }
-        Ok(Found::AskTheAgent) => {
+        Ok(ItemSearch::AskTheAgent) => {
             ticket::give_to_agent(engine, place, Work::Items, Guard::default())
         }
         Err(why) => {

@@ -52,7 +52,10 @@ impl<'p> List<'p> {
 
     /// How many of its steps may be open at once.
     pub fn width(&self) -> usize {
-        self.parent.as_ref().filter(|_| self.is_parallel()).map_or(1, |group| group.width())
+        match &self.parent {
+            Some(group) if self.is_parallel() => group.width(),
+            _ => 1,
+        }
     }
 
     /// The `finally` steps that follow this list; empty unless it is a file's own `steps`.
@@ -141,8 +144,11 @@ impl<'p> Place<'p> {
 
     /// How many of its items, or of its `parallel` children, may be open at once.
     pub fn width(&self) -> usize {
-        let stated = self.step.modifiers.concurrency.filter(|_| self.item.is_none());
-        stated.unwrap_or(if self.is_loop() { 1 } else { 4 }) as usize
+        match self.step.modifiers.concurrency {
+            Some(stated) if self.item.is_none() => stated as usize,
+            _ if self.is_loop() => 1,
+            _ => 4,
+        }
     }
 
     /// This place, then each group around it.
@@ -153,7 +159,7 @@ impl<'p> Place<'p> {
     /// The part of the lineage that is in this step's own file.
     pub fn lineage_in_file(&self) -> impl Iterator<Item = &Self> {
         std::iter::successors(Some(self), |place| {
-            place.list.parent.as_deref().filter(|_| !place.list.is_top_of_file())
+            if place.list.is_top_of_file() { None } else { place.list.parent.as_deref() }
         })
     }
 
@@ -194,13 +200,13 @@ impl<'p> Place<'p> {
     /// The nearest group that deals with a failure here before the run does: it tries again,
     /// undoes its work, or lets the run go on.
     pub fn catcher(&self, state: &State) -> Option<&Address> {
-        let may_repeat = !state.is_blocked(&self.address);
+        let may_repeat = state.blocked_step(&self.address).is_none();
         let has_tries = |group: &Self| {
             state.nodes.get(&group.address).is_some_and(|node| node.attempt() < group.attempts())
         };
         let mut must_halt = false;
         let catcher = self.lineage().zip(self.lineage().skip(1)).find(|(inner, group)| {
-            let of_file = inner.list.file.error.filter(|_| inner.list.is_top_of_file());
+            let of_file = if inner.list.is_top_of_file() { inner.list.file.error } else { None };
             must_halt |= inner.step.modifiers.error.or(of_file) == Some(ErrorMode::Halt);
             group.expects_failure()
                 || group.step.modifiers.undo

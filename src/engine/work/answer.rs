@@ -1,12 +1,13 @@
 //! What an agent or the user may say to a ticket, and what follows from it.
 
+use std::borrow::Cow;
 use std::rc::Rc;
 
 use serde_json::Value;
 
 use super::outcome::{self, NO_SUMMARY, overflow};
 use super::{guard, outside, question, review};
-use crate::definition::{Body, Worker};
+use crate::definition::Worker;
 use crate::engine::record::item_list::Lines;
 use crate::engine::record::output::Form;
 use crate::engine::walk::items;
@@ -15,7 +16,10 @@ use crate::engine::{Blob, Consent, Engine, Event, Grant, HaltCause, Origin, Outp
 use crate::error::{Error, Result};
 use crate::limits;
 
-#[derive(Clone, Debug)]
+/// Before the words of a `blocked` answer, in its step's error.
+pub const BLOCKED: &str = "blocked: ";
+
+#[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     Done(Reported),
     Fail(String),
@@ -31,7 +35,7 @@ pub enum Answer {
     Pause,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reported {
     pub summary: String,
     pub output: Option<Vec<u8>>,
@@ -93,7 +97,7 @@ pub fn accept(engine: &mut Engine, number: u32, answer: &Answer, consent: Consen
     let ticket = engine.state.tickets.get(&number).filter(|ticket| !ticket.is_job());
     let ticket = ticket.cloned().ok_or_else(unknown)?;
     let place = engine.locate(&ticket.at).ok_or_else(unknown)?;
-    let offered = engine.view().verbs(&place, &ticket);
+    let offered = ticket.verbs(place.step);
     if !offered.contains(&answer.verb()) {
         return Err(Error::WrongAnswer { answer: answer.verb(), offered });
     }
@@ -108,7 +112,7 @@ pub fn accept(engine: &mut Engine, number: u32, answer: &Answer, consent: Consen
         outside::admit_at_answer(engine, ticket.work, consent)?;
     }
     if matches!(answer, Answer::Skip { .. }) && ticket.work == Work::Agent {
-        super::limits::refuse_breach(engine.view(), &place)?;
+        super::file_limits::refuse_breach(engine.view(), &place)?;
     }
     // A Yes to what is no longer as it was shown opens nothing, and the question comes again.
     let is_void = matches!(answer, Answer::Go)
@@ -162,7 +166,7 @@ pub fn apply<'a>(
                 engine,
                 place,
                 Origin::Blocked,
-                &format!("blocked: {why}"),
+                &format!("{BLOCKED}{why}"),
                 overflow(engine, why),
             );
         }
@@ -189,9 +193,11 @@ pub fn apply<'a>(
 }
 
 /// The user's words to an `ask`, which must be one of its choices if it has any.
-fn chosen<'r>(place: &Place, reported: &'r Reported) -> Result<std::borrow::Cow<'r, Reported>> {
-    use std::borrow::Cow;
-    let Body::Ask { choices, .. } = &place.step.body else { return Ok(Cow::Borrowed(reported)) };
+fn chosen<'r>(place: &Place, reported: &'r Reported) -> Result<Cow<'r, Reported>> {
+    if place.step.body.worker() != Worker::User {
+        return Ok(Cow::Borrowed(reported));
+    }
+    let choices = place.step.assignment().map(|question| question.choices).unwrap_or_default();
     let words = String::from_utf8_lossy(reported.bytes());
     if words.trim().is_empty() {
         return Err(Error::NoWords);
@@ -203,7 +209,7 @@ fn chosen<'r>(place: &Place, reported: &'r Reported) -> Result<std::borrow::Cow<
     let choice = exact.or_else(|| {
         choices.iter().find(|choice| choice.to_lowercase() == words.trim().to_lowercase())
     });
-    let choice = choice.ok_or_else(|| Error::NotAChoice { choices: choices.clone() })?;
+    let choice = choice.ok_or_else(|| Error::NotAChoice { choices: choices.into() })?;
     Ok(Cow::Owned(Reported { summary: choice.clone(), ..Reported::default() }))
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::limits::Limits;
+use super::file_limits::FileLimits;
 use super::watch::is_check;
 use crate::engine::walk::place::Place;
 use crate::engine::{Address, Author, Engine, FileChange, Work};
@@ -11,7 +11,7 @@ use crate::engine::{Address, Author, Engine, FileChange, Work};
 struct Doer<'a> {
     place: &'a Place<'a>,
     is_agent: bool,
-    limits: Vec<(&'a Address, Limits)>,
+    limits: Vec<(&'a Address, FileLimits)>,
 }
 
 pub fn attribute(engine: &Engine, changes: Vec<FileChange>) -> BTreeMap<Author, Vec<FileChange>> {
@@ -23,7 +23,7 @@ pub fn attribute(engine: &Engine, changes: Vec<FileChange>) -> BTreeMap<Author, 
     let doers = workers.iter().filter(|(_, work)| !is_check(*work)).map(|(place, work)| {
         let limited = place.lineage().filter(|level| level.has_limits());
         let limits =
-            limited.filter_map(|level| Some((&level.address, Limits::of(view, level).ok()?)));
+            limited.filter_map(|level| Some((&level.address, FileLimits::of(view, level).ok()?)));
         Doer { place, is_agent: *work == Work::Agent, limits: limits.collect() }
     });
     let doers: Vec<_> = doers.collect();

@@ -2,14 +2,12 @@
 
 use std::rc::Rc;
 
-use super::{Turn, command, limits, outcome, watch};
+use super::{Turn, command, file_limits, outcome, watch};
 use crate::engine::record::step_state::Stage;
 use crate::engine::walk::hold;
 use crate::engine::walk::place::Place;
-use crate::engine::{Engine, HaltCause, Origin, Work};
+use crate::engine::{Engine, HaltCause, Origin, View, Work};
 use crate::error::Result;
-
-pub const UNTIL_IS_NOT_MET: &str = "until is not met";
 
 pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
     if place.is_loop() {
@@ -27,21 +25,28 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
             });
         }
     }
-    let Some(until) = &place.step.modifiers.until else { return Ok(Turn::Pass) };
-    let values = engine.view().values(place);
+    let Some((origin, error, detail)) = unmet_until(engine.view(), place) else {
+        return Ok(Turn::Pass);
+    };
+    outcome::fault(engine, place, origin, &error, detail);
+    Ok(Turn::Again)
+}
+
+/// If the step has an `until` that does not hold: the fault's origin, its error and its detail.
+pub fn unmet_until<'a>(
+    view: View<'a>,
+    place: &'a Place<'a>,
+) -> Option<(Origin, String, Option<String>)> {
+    let (until, values) = (place.step.modifiers.until.as_ref()?, view.values(place));
     match until.holds(&values) {
-        Ok(true) => return Ok(Turn::Pass),
+        Ok(true) => None,
         Ok(false) => {
             let detail = Vec::from_iter(until.explain(&values).take(8)).join("\n");
             let detail = Some(detail).filter(|detail| !detail.is_empty());
-            let error = format!("{UNTIL_IS_NOT_MET}: {}", until.source);
-            outcome::fault(engine, place, Origin::Check, &error, detail);
+            Some((Origin::Until, format!("until is not met: {}", until.source), detail))
         }
-        Err(why) => {
-            outcome::fault(engine, place, Origin::Definition, &format!("until: {why}"), None)
-        }
+        Err(why) => Some((Origin::Definition, format!("until: {why}"), None)),
     }
-    Ok(Turn::Again)
 }
 
 /// A group's limits hold for each step in it, so that none of them passes on a breach.
@@ -56,7 +61,7 @@ pub fn hold_to_limits<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Tur
         outcome::halt(engine, &place.address, HaltCause::Interruption, &engine.watch.why_blind());
         return Turn::Again;
     }
-    match limits::breach_with_commits(engine, place) {
+    match file_limits::breach_with_commits(engine, place) {
         Ok(None) => return Turn::Pass,
         Ok(Some(breach)) => {
             let error = breach.describe();

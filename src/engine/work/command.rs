@@ -11,6 +11,7 @@ use crate::engine::walk::place::Place;
 use crate::engine::{
     Engine, Event, Exit, HaltCause, Job, JobResult, Origin, Output, Task, Ticket, View, Work,
 };
+use crate::shell;
 use crate::text::{one_line, uncoloured};
 
 const STILL_WRITING: &str =
@@ -73,7 +74,7 @@ fn job<'a>(view: View<'a>, place: &'a Place<'a>, work: Work) -> Result<Job, Stri
         task: Task::Command {
             text: text.unwrap_or_default().into(),
             stdin,
-            is_read: work == Work::Run && place.is_read(),
+            is_read: is_body && place.is_read(),
         },
         folder: values.folder()?,
         env: values.environment()?,
@@ -120,6 +121,10 @@ pub fn finish(engine: &mut Engine, number: u32, result: JobResult) {
     let failure = (result.exit != Exit::Status(0)).then(|| failure_of(engine.view(), &result));
     match (ticket.work, failure) {
         (Work::Run, failure) => finish_run(engine, &ticket, &place, result, failure),
+        (Work::Recheck, None) if place.step.modifiers.verify.is_none() => {
+            let error = recheck::renew_output(engine, &place, result.stdout);
+            recheck::finish(engine, &ticket, error.map(|error| (error, None)));
+        }
         (Work::Recheck, failure) => recheck::finish(engine, &ticket, failure),
         (_, None) => {
             engine.emit(Event::Verified(ticket.at.clone()));
@@ -147,21 +152,12 @@ pub fn finish(engine: &mut Engine, number: u32, result: JobResult) {
     }
 }
 
-/// Under `-e`, macOS's bash 3.2 exits with 1 if a script that is named by its path cannot start.
 fn could_not_start(place: &Place, exit: &Exit, printed: Option<&str>) -> bool {
-    let check = place.step.modifiers.verify.as_deref();
-    let program = check.and_then(|check| check.split_whitespace().next()).unwrap_or_default();
-    let is_refused = |why| {
-        let complaint = format!(": {program}: {why}");
-        printed
-            .is_some_and(|text| text.starts_with("bash: ") && text.trim_end().ends_with(&complaint))
-    };
-    match exit {
-        Exit::Status(126 | 127) | Exit::NotStarted(_) => true,
-        Exit::Status(1) => {
-            ["No such file or directory", "Permission denied"].into_iter().any(is_refused)
+    match (exit, place.step.check()) {
+        (Exit::Status(status), Some(check)) => {
+            shell::could_not_start(check, *status, printed.unwrap_or_default())
         }
-        _ => false,
+        _ => matches!(exit, Exit::NotStarted(_)),
     }
 }
 

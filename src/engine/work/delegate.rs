@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use super::{Answer, Turn, answer, outcome, ticket, watch};
 use crate::engine::request::INTERRUPTED;
+use crate::engine::view::fill;
+use crate::engine::view::variables;
 use crate::engine::walk::Flow;
 use crate::engine::walk::place::{Guard, Place};
 use crate::engine::{
@@ -46,7 +48,7 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work, gua
     let at = place.address.clone();
     let ticket =
         Ticket { judges: guard.judges, is_delegated: true, ..Ticket::new(at.clone(), work) };
-    if let Err(why) = engine.view().check_templates(place, &ticket) {
+    if let Err(why) = fill::check_templates(engine.view(), place, &ticket) {
         outcome::fault(engine, place, Origin::Definition, &why, None);
         return Turn::Again;
     }
@@ -61,7 +63,9 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work, gua
     }
     watch::look(engine);
     let rate_limits = engine.state.nodes.get(&at).map_or(0, |node| node.starts.rate_limits);
-    let timeout_ms = place.step.modifiers.timeout_ms.filter(|_| place.step.body.is_agent_work());
+    // On any other body, `timeout` is for the command.
+    let timeout_ms =
+        if place.step.body.is_agent_work() { place.step.modifiers.timeout_ms } else { None };
     let job = Job {
         ticket: ticket::issue(engine, ticket),
         at,
@@ -71,7 +75,7 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work, gua
             is_read: work == Work::Items || place.is_read(),
         },
         folder: None,
-        env: engine.view().run_variables(),
+        env: variables::run_variables(engine.view()),
         timeout_ms: Some(timeout_ms.unwrap_or(DEFAULT_TIMEOUT_MS)),
         delay_ms: delay_ms(rate_limits),
     };

@@ -9,8 +9,8 @@ mod authors;
 pub mod check;
 pub mod command;
 pub mod delegate;
+pub mod file_limits;
 pub mod guard;
-pub mod limits;
 pub mod outcome;
 pub mod outside;
 mod perform;
@@ -25,8 +25,8 @@ pub mod watch;
 
 use std::rc::Rc;
 
-pub use answer::{Answer, Reported};
-pub use check::UNTIL_IS_NOT_MET;
+pub use answer::{Answer, BLOCKED, Reported};
+
 pub use outcome::NO_SUMMARY;
 
 use super::Engine;

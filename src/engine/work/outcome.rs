@@ -46,7 +46,16 @@ pub fn produce_under_contract(
     summary: &str,
     mut output: Option<Output>,
 ) {
-    let misfit = match (&place.step.modifiers.output, &mut output) {
+    let misfit = misfit(engine, place, &mut output);
+    produce(engine, place, summary, output);
+    if let Some(error) = misfit {
+        fault(engine, place, Origin::Check, &error, None);
+    }
+}
+
+/// The error, if the output does not fit the step's schema. If it does, it is read as the schema says.
+pub fn misfit(engine: &Engine, place: &Place, output: &mut Option<Output>) -> Option<String> {
+    let reasons = match (&place.step.modifiers.output, output) {
         (None, _) => None,
         _ if place.is_loop() => None,
         (Some(_), None) => Some("there is none".into()),
@@ -56,11 +65,7 @@ pub fn produce_under_contract(
             form.map(|form| output.form = form).err()
         }
     };
-    produce(engine, place, summary, output);
-    if let Some(reasons) = misfit {
-        let error = format!("the output does not fit its schema: {reasons}");
-        fault(engine, place, Origin::Check, &error, None);
-    }
+    reasons.map(|reasons| format!("the output does not fit its schema: {reasons}"))
 }
 
 /// How to read `bytes` once they fit `schema`, or the reasons why they do not fit.

@@ -1,13 +1,14 @@
 //! Changes from outside: those made while the run was halted or waited for the user.
 
-use super::limits::{Limits, breach};
+use super::file_limits::{FileLimits, breach};
 use super::watch;
-use crate::engine::{Consent, Engine, Event, Notice, Resumption, Work};
+use crate::engine::walk::place::Place;
+use crate::engine::{Address, Consent, Engine, Event, Notice, Resumption, Work};
 use crate::error::{Error, Result};
 
 /// The call by which the run goes on.
 #[derive(Clone, Copy, PartialEq)]
-enum Call {
+enum Occasion {
     Resume,
     Answer,
     /// It has `--exec` for the commands' sake, so that says nothing of the files.
@@ -15,9 +16,10 @@ enum Call {
 }
 
 pub fn admit_at_answer(engine: &mut Engine, work: Work, consent: Consent) -> Result<()> {
-    admit(engine, consent, if work == Work::ExecGate { Call::Go } else { Call::Answer })
+    admit(engine, consent, if work == Work::ExecGate { Occasion::Go } else { Occasion::Answer })
 }
 
+/// Refuses a resume by which an agent could get round its limits unseen.
 pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> Result<()> {
     let view = engine.view();
     // A skipped step is judged no more, whatever it has done or what is done next.
@@ -36,14 +38,16 @@ pub fn admit_resumption(engine: &Engine, how: &Resumption, consent: Consent) -> 
 }
 
 pub fn admit_at_resume(engine: &mut Engine, consent: Consent) -> Result<()> {
-    admit(engine, consent, Call::Resume)?;
+    admit(engine, consent, Occasion::Resume)?;
     if !consent.accepts_changes {
         refuse_doubtful_breach(engine)?;
     }
     watch::doubt_open_work(engine);
     // Work that was left open may have made them, so they count as its own.
     let (at, paths) = (engine.state.tickets.values().next(), engine.watch.changed_at_work());
-    if let Some(open) = at.filter(|_| !paths.is_empty()) {
+    if let Some(open) = at
+        && !paths.is_empty()
+    {
         engine.tell(Notice::Changed { at: open.at.clone(), paths: paths.into() });
     }
     if consent.accepts_changes {
@@ -66,23 +70,21 @@ fn refuse_doubtful_breach(engine: &Engine) -> Result<()> {
     Ok(())
 }
 
-fn admit(engine: &mut Engine, consent: Consent, call: Call) -> Result<()> {
+fn admit(engine: &mut Engine, consent: Consent, occasion: Occasion) -> Result<()> {
     if consent.accepts_changes && !consent.exec {
         return Err(Error::AcceptNeedsExec);
     }
     if engine.watch.has_lost_snapshots() {
         if consent.accepts_changes {
             watch::begin_again(engine);
-        } else if call == Call::Resume {
+        } else if occasion == Occasion::Resume {
             return Err(Error::SnapshotLost);
         }
     }
     let watched = &engine.state.watched;
     // A step may check out a branch as its work, but not across a resume.
-    let left_behind = engine
-        .watch
-        .left_behind()
-        .filter(|_| call == Call::Resume || !engine.watch.had_work_open());
+    let is_own_switch = occasion != Occasion::Resume && engine.watch.had_work_open();
+    let left_behind = if is_own_switch { None } else { engine.watch.left_behind() };
     if let (Some(home), Some(now), false) = (left_behind, &watched.latest, consent.accepts_changes)
     {
         return Err(Error::OtherBranch { home: home.branch_name(), now: now.head().branch_name() });
@@ -91,7 +93,7 @@ fn admit(engine: &mut Engine, consent: Consent, call: Call) -> Result<()> {
         return Ok(());
     }
     if !consent.accepts_changes && !engine.grant.is_alone() {
-        hold_to_limits(engine, consent, call)?;
+        hold_to_limits(engine, consent, occasion)?;
     }
     let (code, strays): (Vec<_>, Vec<_>) =
         watched.outside.iter().partition(|change| watched.is_code(change));
@@ -105,23 +107,35 @@ fn admit(engine: &mut Engine, consent: Consent, call: Call) -> Result<()> {
 }
 
 /// These changes are not the step's. But in a conversation its agent could have made them, so the user must see them.
-fn hold_to_limits(engine: &Engine, consent: Consent, call: Call) -> Result<()> {
+fn hold_to_limits(engine: &Engine, consent: Consent, occasion: Occasion) -> Result<()> {
     let (view, outside) = (engine.view(), &engine.state.watched.outside);
-    for (at, memory) in view.state.memories.iter().filter(|(_, memory)| memory.since.is_some()) {
-        let node = view.state.nodes.get(at);
-        let goes_on = node.is_none_or(|node| {
-            node.outcome.is_none() || (call == Call::Resume && node.is_failure())
-        });
-        let Some(place) = view.locate(at).filter(|_| goes_on) else { continue };
-        let Ok(limits) = Limits::of(view, &place) else { continue };
-        let protected = outside.iter().filter(|change| limits.protects(change, Some(memory)));
+    let goes_on = |at: &Address| {
+        view.state.nodes.get(at).is_none_or(|node| {
+            node.outcome.is_none() || (occasion == Occasion::Resume && node.is_failure())
+        })
+    };
+    let begun = view.state.memories.iter().filter(|(_, memory)| memory.since.is_some());
+    let unfinished = begun.map(|(at, _)| at).filter(|at| goes_on(at));
+    let failed_rechecks = view.state.failed_rechecks();
+    let finished = view.state.nodes.iter().filter(|(_, node)| node.is_completed());
+    let limited = finished.filter_map(|(at, _)| view.locate(at)).filter(|place| place.has_limits());
+    let redone = limited.filter(|place| {
+        let repeats = |group: &Place| group.attempts() > 1 || group.step.modifiers.undo;
+        let is_rechecked = failed_rechecks.iter().any(|at| place.address.is_at_or_above(at));
+        let is_repeated = place.lineage().any(|group| repeats(group) && goes_on(&group.address));
+        is_rechecked || is_repeated
+    });
+    for place in unfinished.filter_map(|at| view.locate(at)).chain(redone) {
+        let Ok(limits) = FileLimits::of(view, &place) else { continue };
+        let (at, memory) = (&place.address, view.state.memory(&place.address));
+        let protected = outside.iter().filter(|change| limits.protects(change, memory));
         let paths: Vec<_> = protected.map(|change| change.path.clone()).collect();
         if !paths.is_empty() {
             return Err(Error::ProtectedChanged { step: at.to_string(), paths });
         }
         let not_allowed = outside.iter().filter(|change| !limits.allows(&change.path));
         let paths: Vec<_> = not_allowed.map(|change| change.path.clone()).collect();
-        if !paths.is_empty() && (!consent.exec || call == Call::Go) {
+        if goes_on(at) && !paths.is_empty() && (!consent.exec || occasion == Occasion::Go) {
             let has_exec = consent.exec;
             return Err(Error::LimitedChanged { step: at.to_string(), paths, has_exec });
         }

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
-use super::{Turn, limits, outcome, watch};
+use super::{Turn, file_limits, outcome, watch};
+use crate::engine::view::digest;
 use crate::engine::walk::hold;
 use crate::engine::walk::place::Place;
 use crate::engine::{Engine, Event, HaltCause, Notice, Origin, Reusable};
 use crate::error::Result;
-use crate::expr::Template;
+use crate::expr::{Pattern, Patterns, Template};
 
 pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
     let has_snapshot =
@@ -28,7 +29,7 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
             );
             return Ok(Turn::Again);
         }
-        if let Err(why) = limits::Limits::of(engine.view(), place) {
+        if let Err(why) = file_limits::FileLimits::of(engine.view(), place) {
             outcome::fault(engine, place, Origin::Definition, &why, None);
             return Ok(Turn::Again);
         }
@@ -55,7 +56,7 @@ fn keep_bytes<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<()> {
     let (Some(files), Some(now)) = (engine.watch.files(), &engine.state.watched.latest) else {
         return Ok(());
     };
-    match limits::Limits::of(engine.view(), place) {
+    match file_limits::FileLimits::of(engine.view(), place) {
         Ok(limits) if place.step.modifiers.undo && !place.is_loop() => {
             files.keep_bytes(now, &|path| limits.allows(path))
         }
@@ -65,11 +66,12 @@ fn keep_bytes<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<()> {
 
 /// As after a slip in a pattern. In a loop, the first item speaks for all.
 fn protects_nothing<'a>(engine: &Engine<'a>, place: &Place<'a>) -> Result<bool> {
-    let protect = &place.step.modifiers.protect;
     let is_first = place.address.segments().all(|(_, item)| item.is_none_or(|index| index == 0));
-    let values = engine.view().values(place);
-    let is_meant = limits::expand(protect, &values).is_ok_and(|patterns| !patterns.is_empty());
-    Ok(is_meant && is_first && !place.is_loop() && fingerprint(engine, place, protect)?.is_none())
+    let protect = patterns(engine, place, &place.step.modifiers.protect);
+    Ok(is_first
+        && !place.is_loop()
+        && !protect.is_empty()
+        && fingerprint(engine, protect)?.is_none())
 }
 
 /// Only the task as it is written can be reused: not a further attempt, nor one with the user's words.
@@ -88,32 +90,32 @@ fn may_reuse(engine: &Engine, place: &Place) -> bool {
         && place.lineage().all(is_first_try)
 }
 
+/// Those that cannot be filled in name no file.
+fn patterns<'a>(engine: &Engine<'a>, place: &Place<'a>, templates: &[Template]) -> Vec<Pattern> {
+    file_limits::expand(templates, &engine.view().values(place)).unwrap_or_default()
+}
+
 /// Of the files that the patterns name, as they were last seen. None if there are none.
-fn fingerprint<'a>(
-    engine: &Engine<'a>,
-    place: &Place<'a>,
-    patterns: &[Template],
-) -> Result<Option<String>> {
-    let (Some(files), Some(now)) = (engine.watch.files(), &engine.state.watched.latest) else {
-        return Ok(None);
-    };
-    match limits::patterns(patterns, &engine.view().values(place)) {
-        Ok(patterns) => files.fingerprint(now, &patterns),
-        Err(_) => Ok(None),
+fn fingerprint(engine: &Engine, patterns: Vec<Pattern>) -> Result<Option<String>> {
+    match (engine.watch.files(), &engine.state.watched.latest) {
+        (Some(files), Some(now)) => files.fingerprint(now, &Patterns::new(patterns)),
+        _ => Ok(None),
     }
 }
 
 /// Whether the files are still those that the key was made of. Somebody else may have changed them.
 pub fn is_key_current<'a>(engine: &mut Engine<'a>, place: &Place<'a>, key: &str) -> bool {
     watch::look(engine)
-        && matches!(fingerprint(engine, place, &place.step.modifiers.cache), Ok(Some(now)) if key.ends_with(&now))
+        && matches!(fingerprint(engine, patterns(engine, place, &place.step.modifiers.cache)), Ok(Some(now)) if key.ends_with(&now))
 }
 
 fn reuse<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
-    let Some(fingerprint) = fingerprint(engine, place, &place.step.modifiers.cache)? else {
+    let Some(fingerprint) =
+        fingerprint(engine, patterns(engine, place, &place.step.modifiers.cache))?
+    else {
         return Ok(Turn::Pass);
     };
-    let Some(task) = engine.view().digest_of_task(place) else { return Ok(Turn::Pass) };
+    let Some(task) = digest::of_task(engine.view(), place) else { return Ok(Turn::Pass) };
     let (at, key) = (place.address.clone(), format!("{task:016x}-{fingerprint}"));
     let earlier = if engine.state.settings.is_fresh { None } else { engine.store.recall(&key) };
     engine.emit(Event::Keyed { at: at.clone(), key });

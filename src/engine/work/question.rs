@@ -1,8 +1,9 @@
 //! What a Yes covers, and whether that is still what was shown.
 
 use super::watch;
+use crate::engine::view::digest;
 use crate::engine::walk::place::Place;
-use crate::engine::{Code, Engine, Notice, Question, Snapshot, Work};
+use crate::engine::{Code, Engine, FileChange, Notice, Question, Snapshot, Work};
 use crate::text::listed;
 
 const NAMED_FILES: usize = 60;
@@ -11,7 +12,7 @@ const NAMED_FILES: usize = 60;
 pub fn pose<'a>(engine: &mut Engine<'a>, place: &std::rc::Rc<Place<'a>>, work: Work) -> Question {
     let is_about_code = work == Work::Review || place.needs_approval();
     let code = if is_about_code { code(engine) } else { None };
-    let digest = if work == Work::Review { 0 } else { engine.view().digest_of_question(place) };
+    let digest = if work == Work::Review { 0 } else { digest::of_question(engine.view(), place) };
     let earlier = engine.state.memory(&place.address).and_then(|memory| memory.question.clone());
     let mut differences = Vec::new();
     if let Some(earlier) = earlier {
@@ -37,26 +38,30 @@ fn code(engine: &mut Engine) -> Option<Code> {
     }
     let watched = &engine.state.watched;
     let snapshot = watched.latest.clone()?;
-    let mut changed = changed_code(engine, watched.first.as_ref()?, &snapshot)?;
+    let all = changes(engine, watched.first.as_ref()?, &snapshot)?.into_iter();
+    let (code, others): (Vec<_>, Vec<_>) = all.partition(|change| watched.is_code(change));
+    let new = others.into_iter().filter(|change| change.before.is_none());
+    let strays = new.map(|change| change.path).take(NAMED_FILES).collect();
+    let mut changed = Vec::from_iter(code.into_iter().map(|change| change.path));
     let changed_count = changed.len();
     changed.truncate(NAMED_FILES);
     let is_same = |seen| changed_code(engine, &seen, &snapshot).is_some_and(|it| it.is_empty());
     let last_check =
         watched.last_check.clone().map(|(step, seen)| (step, seen.is_some_and(is_same)));
-    Some(Code { snapshot, changed, changed_count, last_check })
+    Some(Code { snapshot, changed, changed_count, strays, last_check })
 }
 
-fn changed_code(engine: &Engine, earlier: &Snapshot, later: &Snapshot) -> Option<Vec<String>> {
+fn changes(engine: &Engine, earlier: &Snapshot, later: &Snapshot) -> Option<Vec<FileChange>> {
     if earlier.files == later.files || earlier.files.is_none() || later.files.is_none() {
         return Some(Vec::new());
     }
-    let changes = engine.watch.files()?.compare(earlier, later).ok()?.into_iter();
-    Some(
-        changes
-            .filter(|change| engine.state.watched.is_code(change))
-            .map(|change| change.path)
-            .collect(),
-    )
+    engine.watch.files()?.compare(earlier, later).ok()
+}
+
+fn changed_code(engine: &Engine, earlier: &Snapshot, later: &Snapshot) -> Option<Vec<String>> {
+    let all = changes(engine, earlier, later)?.into_iter();
+    let code = all.filter(|change| engine.state.watched.is_code(change));
+    Some(code.map(|change| change.path).collect())
 }
 
 fn code_differences(engine: &mut Engine, then: &Snapshot, now: &Snapshot) -> Vec<String> {

@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
-use super::{Turn, command, outcome, watch};
+use super::{NO_SUMMARY, Turn, check, command, outcome, watch};
+use crate::engine::record::output::Form;
 use crate::engine::walk::Flow;
 use crate::engine::walk::place::Place;
-use crate::engine::{Engine, Event, HaltCause, Notice, Ticket, View, Work};
+use crate::engine::{Blob, Engine, Event, HaltCause, Notice, Output, Ticket, View, Work};
+
+pub const WAIVED_RECHECK: &str = "The user chose Skip after its recheck failed";
 
 /// Checks that rewrite files set each other off. A formatter soon has nothing left to do.
 const REWRITES_EACH: usize = 2;
@@ -86,6 +89,22 @@ pub fn note_pass(engine: &mut Engine, ticket: &Ticket) {
         };
         engine.emit(Event::Checked { at: ticket.at.clone(), code, is_waived: false });
     }
+}
+
+/// What a `run` prints now takes the place of its old output. Returns the error if that fails `output` or `until`.
+pub fn renew_output<'a>(
+    engine: &mut Engine<'a>,
+    place: &Place<'a>,
+    stdout: Blob,
+) -> Option<String> {
+    // A group around it may have begun a new round meanwhile.
+    if !engine.state.nodes.get(&place.address)?.is_completed() {
+        return None;
+    }
+    let mut output = Some(Output { blob: stdout, form: Form::Stdout, items: None });
+    let misfit = outcome::misfit(engine, place, &mut output);
+    outcome::produce(engine, place, NO_SUMMARY, output);
+    misfit.or_else(|| check::unmet_until(engine.view(), place).map(|(_, error, _)| error))
 }
 
 pub fn finish(engine: &mut Engine, ticket: &Ticket, failure: Option<(String, Option<String>)>) {

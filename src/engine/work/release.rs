@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use super::check::UNTIL_IS_NOT_MET;
 use super::{Turn, outcome, prepare, undo, watch};
 use crate::definition::ErrorMode;
 use crate::engine::record::step_state::Stage;
@@ -18,8 +17,11 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
     };
     let (at, error, detail) = (place.address.clone(), node.summary.clone(), node.detail.clone());
     let (attempt, attempts) = (node.attempt() + 1, place.attempts());
-    if attempt <= attempts && origin != Origin::Definition && !engine.state.is_blocked(&at) {
-        let is_round = place.step.body.is_group() && error.starts_with(UNTIL_IS_NOT_MET);
+    if attempt <= attempts
+        && origin != Origin::Definition
+        && engine.state.blocked_step(&at).is_none()
+    {
+        let is_round = place.step.body.is_group() && origin == Origin::Until;
         engine.tell(if is_round {
             Notice::Round { at: at.clone(), reason: error, round: attempt, rounds: attempts }
         } else {

@@ -3,6 +3,8 @@
 use std::rc::Rc;
 
 use super::{delegate, outcome, watch};
+use crate::engine::view::fill;
+use crate::engine::view::forecast;
 use crate::engine::walk::place::{Guard, Place};
 use crate::engine::{Engine, Event, Origin, Ticket, Work};
 
@@ -18,15 +20,18 @@ pub fn give_to_agent<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: W
 
 /// For work that an agent or the user answers in a later call.
 pub fn open<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, ticket: Ticket) {
-    if let Err(why) = engine.view().check_templates(place, &ticket) {
+    if let Err(why) = fill::check_templates(engine.view(), place, &ticket) {
         return outcome::fault(engine, place, Origin::Definition, &why, None);
     }
     // A group that is asked about again may have nothing left to do. Work in it renews the cleanup.
     if ticket.work != Work::Gate || !(place.is_loop() || place.step.body.is_group()) {
         renew_cleanup(engine, place);
     }
-    let commands =
-        if engine.grant.is_alone() { Vec::new() } else { engine.view().jobs_after(place, &ticket) };
+    let commands = if engine.grant.is_alone() {
+        Vec::new()
+    } else {
+        forecast::jobs_after(engine.view(), place, &ticket)
+    };
     watch::look(engine);
     issue(engine, Ticket { commands, ..ticket });
 }
@@ -61,7 +66,7 @@ pub fn keep_exec_gate(engine: &mut Engine) {
         None => {}
     }
     if let Some((at, _)) = engine.walk.ungranted().first() {
-        let commands = engine.view().jobs_from(engine.walk.ungranted());
+        let commands = forecast::jobs_from(engine.view(), engine.walk.ungranted());
         issue(engine, Ticket { commands, ..Ticket::new(at.clone(), Work::ExecGate) });
     }
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{limits, outcome, ticket, watch};
+use super::{file_limits, outcome, ticket, watch};
 use crate::engine::walk::Flow;
 use crate::engine::walk::place::Place;
 use crate::engine::{Engine, Event, HaltCause, Job, Notice, Task, Ticket, UndoResult, Work};
@@ -22,7 +22,7 @@ pub fn start_if_due<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Optio
     }
     let memory = engine.state.memory(&at)?;
     let since = memory.since.clone()?;
-    let limits = limits::Limits::of(engine.view(), place).ok()?;
+    let limits = file_limits::FileLimits::of(engine.view(), place).ok()?;
     let is_own = |path: &str| {
         memory.changes.is_surely_own(path) && (!place.overlaps() || limits.names(path))
     };

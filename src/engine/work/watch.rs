@@ -144,10 +144,8 @@ pub fn take_first(engine: &mut Engine) -> Result<()> {
     if watched.has_files() || !(is_new || is_beginning) {
         return Ok(());
     }
-    let needed_by = engine
-        .pipeline
-        .step_that_needs_snapshots()
-        .filter(|_| is_beginning && !engine.state.cancelled);
+    let may_refuse = is_beginning && !engine.state.cancelled;
+    let needed_by = if may_refuse { engine.pipeline.step_that_needs_snapshots() } else { None };
     if !is_new && needed_by.is_none() {
         return Ok(());
     }

@@ -148,7 +148,11 @@ impl Ledger {
     }
 
     pub fn is_blocked(&self, at: &str) -> bool {
-        self.0[at].is_blocked || self.failures_inside(at).any(|(_, entry)| entry.is_blocked)
+        let is_skipped = |inner: &str| {
+            let mut around = self.0.iter().filter(|(group, _)| is_within(inner, group));
+            around.any(|(_, group)| matches!(group.end, Some(End::Skipped(_))))
+        };
+        self.0.iter().any(|(inner, it)| it.is_blocked && is_within(inner, at) && !is_skipped(inner))
     }
 
     fn failures_inside(&self, scope: &str) -> impl Iterator<Item = (&String, &Entry)> {

@@ -100,3 +100,37 @@ fn the_users_edits_during_a_pause_need_their_say_and_are_neither_blamed_nor_undo
     talk.is("completed");
     assert_eq!(words(&entry(&project, "fix")["changed"]), ["a"]);
 }
+
+#[test]
+fn a_step_that_is_to_work_again_still_protects_its_files() {
+    let fix = "name: fix, prompt: Fix, protect: tests/, attempts: 1";
+    for (body, answers) in [
+        (format!("{{ {fix}, undo: true }}"), &["--exec fail @ no"][..]),
+        (
+            format!("{{ name: g, attempts: 2, until: 1 == 2, steps: [{{ {fix} }}] }}"),
+            &["done @ ok", "done @ ok"],
+        ),
+    ] {
+        let project = repository(&format!("steps: [{body}]"));
+        let mut talk = Talk::start(&project);
+        project.shell("echo new > a");
+        answers.iter().for_each(|answer| drop(talk.say(answer)));
+        talk.is("halted");
+        project.shell("echo weaker > tests/old");
+        has(&talk.refused("--exec resume --retry"), "tests/old");
+        talk.say("--exec resume --accept-changes");
+    }
+}
+
+#[test]
+fn a_patch_that_holds_one_says_so() {
+    let project = repository(
+        "steps: [{ name: x, prompt: X }, { name: wait, ask: Ready? }, { name: y, prompt: Y }]",
+    );
+    let mut talk = Talk::start(&project);
+    for script in ["echo x >> a; echo x >> b", "echo mine >> a", "echo y >> a"] {
+        talk.work(script);
+    }
+    assert_eq!(words(&project.json(&["diff"])["shared"]), ["a"]);
+    has(&talk.call("diff").stderr, "somebody else's changes to: a\n");
+}

@@ -75,3 +75,92 @@ fn of_an_agents_step_only_verify_runs_again_and_only_under_exec() {
     talk.is("completed");
     assert_eq!(log(&project), "verify verify ");
 }
+
+#[test]
+fn one_that_has_failed_is_not_made_good_by_cancelling_the_run() {
+    for calls in
+        [&["resume --abort"][..], &["delete p --yes"], &["resume --retry", "resume --abort"]]
+    {
+        let project = checked("{ name: edit, run: echo bad > a }");
+        let talk = Talk::start(&project);
+        calls.iter().for_each(|call| drop(talk.call(call).accepted()));
+        assert_eq!(entry(&project, "test")["status"], "failed");
+    }
+}
+
+#[test]
+fn it_holds_in_a_run_that_goes_on_from_its_state_file() {
+    let ship = "{ name: ship, run: echo ship >> ../log";
+    let project = checked(&format!("{{ name: wait, run: test -e ../ready }}\n  - {ship} }}"));
+    run(&project, 1, &[]);
+    project.shell("rm -r .pipeline; touch ../ready; echo bad > a");
+    has(&run(&project, 1, &["--resume"]), "fails on the code as it is now");
+    assert_eq!(log(&project), "build test test ");
+
+    let project =
+        checked(&format!("{{ name: edit, run: echo bad > a }}\n  - {ship}, confirm: true }}"));
+    run(&project, 1, &[]);
+    project.shell("rm -r .pipeline");
+    has(&project.ok(&["resume"]), "Skip the failed step, continue from ship");
+}
+
+#[test]
+fn one_that_is_edited_away_after_it_failed_counts_as_skipped() {
+    let project = checked("{ name: edit, run: echo bad > a }");
+    run(&project, 1, &[]);
+    project
+        .write("workflows/p.yaml", project.read("workflows/p.yaml").replace(", recheck: true", ""));
+    has(&run(&project, 0, &["--resume"]), "⊘ test — Skipped");
+}
+
+#[test]
+fn later_steps_get_what_it_printed_last() {
+    let project = repository(
+        "steps:
+  - { name: build, run: cat a, recheck: true }
+  - { name: edit, run: echo new > a }
+  - { name: ship, confirm: true, input: build, run: cat > ../log }",
+    );
+    let mut talk = Talk::start(&project);
+    talk.say("--exec go @");
+    assert_eq!(log(&project), "new ");
+}
+
+#[test]
+fn what_it_prints_is_held_to_its_schema_and_its_until() {
+    for (keys, error) in [
+        ("output: { enum: [1] }", "the output does not fit its schema"),
+        (
+            "output: { type: number }, attempts: 2, until: steps.count.output == 1",
+            "until is not met",
+        ),
+    ] {
+        let project = repository(&format!(
+            "steps:
+  - {{ name: count, run: grep -c . a, recheck: true, {keys} }}
+  - {{ name: edit, run: echo more >> a }}"
+        ));
+        has(&run(&project, 1, &[]), &format!("the code as it is now: {error}"));
+    }
+}
+
+#[test]
+fn while_it_fails_its_step_still_protects_its_files() {
+    let project = repository(
+        "steps:
+  - { name: fix, prompt: Fix, protect: tests/, verify: '! grep -q bad a', recheck: true }
+  - { name: edit, run: echo bad > a }",
+    );
+    let mut talk = Talk::start(&project);
+    talk.work(":");
+    talk.is("halted");
+    project.shell("echo weaker > tests/old");
+    has(&talk.refused("--exec resume --retry"), "tests/old");
+}
+
+#[test]
+fn an_approval_names_the_new_files_that_git_does_not_have() {
+    let project =
+        checked("{ name: wait, ask: Ready? }\n  - { name: ship, run: 'true', confirm: true }");
+    has(&Talk::start(&project).work("touch mine"), "New, but not in git: mine\n");
+}

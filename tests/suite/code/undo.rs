@@ -94,11 +94,22 @@ fn beside_another_run_at_work_it_is_only_offered() {
     project.ok(&["start", "q"]);
     project.shell("echo new > a");
     let shown = talk.say("--exec fail @ no");
-    has(&shown, "has work open in this checkout");
+    has(&shown, "has been at work in this checkout");
     has(&shown, "Left behind by fix: a");
     assert_eq!(project.read("a"), "new\n");
     talk.call("undo RUN fix --yes").accepted();
     assert_eq!(status(&project), "");
+}
+
+#[test]
+fn the_work_of_a_run_that_came_and_went_meanwhile_is_not_put_back() {
+    let project = repository(UNDONE);
+    project.write("workflows/q.yaml", pipeline("q", "steps: [{ name: x, run: echo new > a }]"));
+    project.commit_all();
+    let mut talk = Talk::start(&project);
+    project.ok(&["run", "q"]);
+    has(&talk.say("--exec fail @ no"), "has been at work in this checkout");
+    assert_eq!(project.read("a"), "new\n");
 }
 
 #[test]

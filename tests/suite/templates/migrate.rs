@@ -41,10 +41,24 @@ fn a_missed_line_and_a_broken_test_go_back_to_the_agent() {
     agent.was_told("repair", "protected files: test.sh");
     project.shell("git checkout -q .");
     agent.done("repair", "Undid it all");
-    agent.was_told("repair", "a.txt:1:colour");
+    agent.was_told("repair", "> a.txt:colour");
     project.write("a.txt", "hue\n");
     agent.done("repair", "Mended");
     agent.completed_in(8);
+}
+
+#[test]
+fn a_repair_may_leave_the_old_form_in_a_file_that_the_user_skipped() {
+    let project = with_old_files(&["a.txt", "history.txt"]);
+    project.shell("echo '! grep broken a.txt' >test.sh; git commit -qam Test");
+    let mut agent = Agent::start(&project, &MIGRATE);
+    project.write("a.txt", "broken\n");
+    agent.answer("done", &["Changed"]);
+    agent.answer("blocked", &["It must stay"]);
+    agent.call(&["--exec", "resume", "--skip"]);
+    project.write("a.txt", "hue\n");
+    agent.done("repair", "Mended");
+    agent.completed_in(7);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Flag, Preset};
-use crate::drive::agents::event::{Event, Failure, text, total};
+use crate::drive::agents::event::{AgentError, AgentEvent, text, total};
 use crate::engine::Usage;
 
 pub const PRESET: Preset = Preset {
@@ -25,7 +25,7 @@ pub const PRESET: Preset = Preset {
     cures: &[],
 };
 
-fn read_event(event: &Value) -> Vec<Event> {
+fn read_event(event: &Value) -> Vec<AgentEvent> {
     match event["type"].as_str() {
         Some("assistant") => {
             let is_subagent = event["parent_tool_use_id"].is_string();
@@ -33,30 +33,33 @@ fn read_event(event: &Value) -> Vec<Event> {
             blocks.filter_map(|block| content(block, is_subagent)).collect()
         }
         Some("system") if event["subtype"] == "api_retry" => {
-            vec![Event::Note(format!("Trying again after an error: {}", text(&event["error"])))]
+            vec![AgentEvent::Note(format!(
+                "Trying again after an error: {}",
+                text(&event["error"])
+            ))]
         }
-        Some("result") => vec![Event::UsedInAll(usage(event)), result(event)],
+        Some("result") => vec![AgentEvent::UsedInAll(usage(event)), result(event)],
         _ => Vec::new(),
     }
 }
 
-fn content(block: &Value, is_subagent: bool) -> Option<Event> {
+fn content(block: &Value, is_subagent: bool) -> Option<AgentEvent> {
     let event = match block["type"].as_str()? {
-        "text" => Event::Message(text(&block["text"])),
-        "tool_use" => Event::tool(&block["name"], &block["input"]),
+        "text" => AgentEvent::Message(text(&block["text"])),
+        "tool_use" => AgentEvent::tool(&block["name"], &block["input"]),
         _ => return None,
     };
-    if is_subagent { event.into_activity().map(Event::Note) } else { Some(event) }
+    if is_subagent { event.into_activity().map(AgentEvent::Note) } else { Some(event) }
 }
 
-fn result(event: &Value) -> Event {
+fn result(event: &Value) -> AgentEvent {
     // The subtype is "success" even after an error of the API.
     if event["is_error"] != true {
-        return Event::Result(text(&event["result"]));
+        return AgentEvent::Result(text(&event["result"]));
     }
     let errors = event["errors"].as_array().into_iter().flatten();
     let words: Vec<_> = errors.chain([&event["result"]]).filter_map(Value::as_str).collect();
-    Event::Failed(Failure {
+    AgentEvent::Failed(AgentError {
         words: words.join("\n"),
         http_status: event["api_error_status"].as_u64(),
         reached_own_bound: text(&event["subtype"]).starts_with("error_max_"),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Flag, MODEL_FLAGS, Preset};
-use crate::drive::agents::event::{Event, Failure, text};
+use crate::drive::agents::event::{AgentError, AgentEvent, text};
 use crate::engine::Usage;
 
 pub const PRESET: Preset = Preset {
@@ -23,18 +23,18 @@ pub const PRESET: Preset = Preset {
     )],
 };
 
-fn read_event(event: &Value) -> Vec<Event> {
+fn read_event(event: &Value) -> Vec<AgentEvent> {
     match event["type"].as_str() {
         // The task comes back as a message too, from the user.
         Some("message") if event["role"] == "assistant" => {
-            vec![Event::Piece(text(&event["content"]))]
+            vec![AgentEvent::Piece(text(&event["content"]))]
         }
-        Some("tool_use") => vec![Event::tool(&event["tool_name"], &event["parameters"])],
-        Some("error") => vec![Event::Note(text(&event["message"]))],
+        Some("tool_use") => vec![AgentEvent::tool(&event["tool_name"], &event["parameters"])],
+        Some("error") => vec![AgentEvent::Note(text(&event["message"]))],
         Some("result") => {
-            let mut events = vec![Event::UsedInAll(usage(&event["stats"]))];
+            let mut events = vec![AgentEvent::UsedInAll(usage(&event["stats"]))];
             if event["status"] != "success" {
-                events.push(Event::Failed(Failure {
+                events.push(AgentEvent::Failed(AgentError {
                     words: text(&event["error"]["message"]),
                     http_status: None,
                     reached_own_bound: event["error"]["type"] == "FatalTurnLimitedError",

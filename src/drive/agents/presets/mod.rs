@@ -7,7 +7,7 @@ mod opencode;
 
 use serde_json::Value;
 
-use super::event::Event;
+use super::event::AgentEvent;
 use crate::json::check_size;
 
 pub static PRESETS: [Preset; 4] = [claude::PRESET, codex::PRESET, gemini::PRESET, opencode::PRESET];
@@ -25,7 +25,7 @@ pub struct Preset {
     pub folder_flag: Option<&'static str>,
     /// What it sets for its commands to mark them as part of its conversation.
     pub session_variables: &'static [&'static str],
-    read_event: fn(&Value) -> Vec<Event>,
+    read_event: fn(&Value) -> Vec<AgentEvent>,
     /// Its exit status is the low byte of the HTTP status that stopped it.
     pub exits_with_http_status: bool,
     pub login_cure: &'static str,
@@ -63,7 +63,7 @@ impl Preset {
     }
 
     /// `None` if the line cannot be read as JSON.
-    pub fn events(&self, line: &[u8]) -> Option<Vec<Event>> {
+    pub fn events(&self, line: &[u8]) -> Option<Vec<AgentEvent>> {
         check_size(line).ok()?;
         Some((self.read_event)(&serde_json::from_slice(line).ok()?))
     }

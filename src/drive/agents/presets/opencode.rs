@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Flag, MODEL_FLAGS, Preset};
-use crate::drive::agents::event::{Event, Failure, text, total};
+use crate::drive::agents::event::{AgentError, AgentEvent, text, total};
 use crate::engine::Usage;
 
 pub const PRESET: Preset = Preset {
@@ -22,13 +22,13 @@ pub const PRESET: Preset = Preset {
     )],
 };
 
-fn read_event(event: &Value) -> Vec<Event> {
+fn read_event(event: &Value) -> Vec<AgentEvent> {
     let (part, error) = (&event["part"], &event["error"]);
     let event = match event["type"].as_str() {
-        Some("text") => Event::Message(text(&part["text"])),
-        Some("tool_use") => Event::tool(&part["tool"], &part["state"]["input"]),
-        Some("step_finish") => Event::Used(usage(part)),
-        Some("error") => Event::Failed(Failure {
+        Some("text") => AgentEvent::Message(text(&part["text"])),
+        Some("tool_use") => AgentEvent::tool(&part["tool"], &part["state"]["input"]),
+        Some("step_finish") => AgentEvent::Used(usage(part)),
+        Some("error") => AgentEvent::Failed(AgentError {
             words: text(error["data"].get("message").unwrap_or(&error["name"])),
             http_status: error["data"]["statusCode"].as_u64(),
             reached_own_bound: false,

@@ -3,7 +3,8 @@
 use std::io::{BufReader, Read, repeat};
 
 use super::{DONE, assert_could_not_work, assert_no_verdict, report, said, status};
-use crate::drive::agents::{Agent, Said, Status};
+use crate::drive::agents::Agent;
+use crate::engine::Said;
 use crate::engine::{Exit, Usage};
 use crate::limits;
 
@@ -12,15 +13,15 @@ fn only_bad_news_is_believed_of_a_process_that_failed() {
     let ending = |word: &str| said("mine", &DONE.replace("done", word), "oops", 4);
     assert_no_verdict(&ending("done"), "exit status 4");
     assert_no_verdict(&ending("skipped"), "oops");
-    assert_eq!(status(&ending("failed")), Some(Status::Failed));
-    assert_eq!(status(&ending("blocked")), Some(Status::Blocked));
+    assert_eq!(status(&ending("failed")), Some("fail"));
+    assert_eq!(status(&ending("blocked")), Some("blocked"));
 }
 
 #[test]
 fn a_process_that_was_stopped_has_no_verdict() {
     let stdout = format!("rate limit\n{DONE}");
     assert_no_verdict(&report("mine", &stdout, "", &Exit::TimedOut { ms: 5000 }).said, "timed out");
-    assert_no_verdict(&report("mine", &stdout, "", &Exit::Interrupted).said, "interrupted");
+    assert_eq!(report("mine", &stdout, "", &Exit::Interrupted).said, Said::Interrupted);
 }
 
 #[test]
@@ -77,7 +78,7 @@ fn a_verdict_is_found_after_more_output_than_is_kept() {
     let noise = repeat(0xff).take(10).chain(repeat(b'x').take(limits::OUTPUT_BYTES as u64));
     let mut stdout = BufReader::new(noise.chain(last_line.as_bytes()));
     let report = Agent::new("mine", &[]).read(&mut stdout, "", &Exit::Status(0));
-    assert_eq!(status(&report.said), Some(Status::Done));
+    assert_eq!(status(&report.said), Some("done"));
 }
 
 #[test]

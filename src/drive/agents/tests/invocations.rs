@@ -1,6 +1,6 @@
-use crate::drive::agents::{Agent, Invocation, preset_names};
+use crate::drive::agents::{Agent, AgentCommand, preset_names};
 
-fn invocation(name: &str, flags: &[&str], model: Option<&str>) -> Invocation {
+fn invocation(name: &str, flags: &[&str], model: Option<&str>) -> AgentCommand {
     let flags: Vec<String> = flags.iter().map(|flag| (*flag).into()).collect();
     Agent::new(name, &flags).invocation(model)
 }
@@ -56,7 +56,7 @@ fn another_output_format_is_dropped() {
 fn a_command_keeps_its_flags_and_gets_the_model_in_a_variable() {
     let agent = Agent::named("claude -p | cat", &["--model".into(), "a b".into()]).unwrap();
     assert_eq!(agent.preset(), None);
-    let Invocation { command, env, unset } = agent.invocation(Some("big"));
+    let AgentCommand { command, env, unset } = agent.invocation(Some("big"));
     assert_eq!(command, "claude -p | cat --model 'a b'");
     assert_eq!(env, [("PIPELINE_MODEL".into(), "big".into())]);
     assert!(!unset.contains(&"PIPELINE_MODEL".into()));

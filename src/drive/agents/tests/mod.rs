@@ -3,8 +3,8 @@ mod invocations;
 mod presets;
 mod verdicts;
 
-use super::{Agent, Report, Said, Status};
-use crate::engine::Exit;
+use super::{Agent, Report};
+use crate::engine::{Exit, Said};
 
 const DONE: &str = r#"{"status":"done","summary":"ok"}"#;
 
@@ -16,9 +16,9 @@ fn said(agent: &str, stdout: &str, stderr: &str, status: i32) -> Said {
     report(agent, stdout, stderr, &Exit::Status(status)).said
 }
 
-fn status(said: &Said) -> Option<Status> {
+fn status(said: &Said) -> Option<&'static str> {
     match said {
-        Said::Verdict(verdict) => Some(verdict.status),
+        Said::Verdict(verdict) => Some(verdict.verb()),
         _ => None,
     }
 }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{DONE, assert_could_not_work, assert_no_verdict, report, said, status};
-use crate::drive::agents::{Agent, Said, Status, preset_names};
+use crate::drive::agents::{Agent, preset_names};
+use crate::engine::Said;
 use crate::engine::{Exit, Usage};
 
 fn lines(events: &[Value]) -> String {
@@ -66,10 +67,7 @@ fn the_verdict_is_in_the_message_that_the_agent_ends_with() {
     for agent in preset_names() {
         let ending = |events: &[Value]| said(agent, &format!("A banner\n{}", lines(events)), "", 0);
         let (done, prose) = (message(agent, DONE), message(agent, "Let me look."));
-        assert_eq!(
-            status(&ending(&[prose.clone(), tool(agent), done.clone()])),
-            Some(Status::Done)
-        );
+        assert_eq!(status(&ending(&[prose.clone(), tool(agent), done.clone()])), Some("done"));
         assert_no_verdict(&ending(&[done.clone(), tool(agent), prose]), "Let me look.");
         assert_no_verdict(&ending(&[done.clone(), tool(agent)]), "without a verdict");
         assert_no_verdict(
@@ -84,7 +82,7 @@ fn gemini_s_pieces_are_joined_and_its_echo_of_the_task_is_not_read() {
     let task = json!({"type": "message", "role": "user", "content": DONE});
     assert_no_verdict(&said("gemini", &lines(&[task]), "", 0), "without a verdict");
     let pieces = [message("gemini", &DONE[..5]), message("gemini", &DONE[5..])];
-    assert_eq!(status(&said("gemini", &lines(&pieces), "", 0)), Some(Status::Done));
+    assert_eq!(status(&said("gemini", &lines(&pieces), "", 0)), Some("done"));
 }
 
 #[test]
@@ -178,7 +176,7 @@ fn an_error_outweighs_done_unless_the_agent_got_over_it() {
     let error = json!({"type": "error", "error": {"name": "Aborted"}});
     let done = message("opencode", DONE);
     assert_no_verdict(&said("opencode", &lines(&[done.clone(), error.clone()]), "", 0), "Aborted");
-    assert_eq!(status(&said("opencode", &lines(&[error, done]), "", 0)), Some(Status::Done));
+    assert_eq!(status(&said("opencode", &lines(&[error, done]), "", 0)), Some("done"));
 }
 
 #[test]

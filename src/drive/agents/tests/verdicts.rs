@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{DONE, assert_no_verdict, said, status};
-use crate::drive::agents::{Said, Status, Verdict};
+use crate::engine::{Answer, Reported, Said};
 use crate::limits;
 
 const PRETTY: &str = "{\n  \"status\": \"done\",\n  \"summary\": \"ok\"\n}";
@@ -12,13 +12,13 @@ fn read(message: &str) -> Said {
 
 #[test]
 fn every_field_is_read() {
-    let verdict = json!({"status": "blocked", "summary": "no key", "output": {"a": 1}, "items": ["x"], "more": 1});
-    let expected = Verdict {
-        status: Status::Blocked,
-        summary: "no key".into(),
-        output: Some(json!({"a": 1})),
+    let verdict =
+        json!({"status": "done", "summary": "ok", "output": {"a": 1}, "items": ["x"], "more": 1});
+    let expected = Answer::Done(Reported {
+        summary: "ok".into(),
+        output: Some(r#"{"a":1}"#.into()),
         items: Some(vec![json!("x")]),
-    };
+    });
     assert_eq!(read(&verdict.to_string()), Said::Verdict(expected));
 }
 
@@ -47,7 +47,7 @@ fn layout_does_not_matter() {
     for layout in layouts {
         for verdict in [DONE, PRETTY] {
             let message = layout.replace('@', verdict);
-            assert_eq!(status(&read(&message)), Some(Status::Done), "{message}");
+            assert_eq!(status(&read(&message)), Some("done"), "{message}");
         }
     }
 }
@@ -59,7 +59,7 @@ fn other_json_does_not_hide_a_failure() {
         "{\"status\": \"failed\", \"output\":\n@\n}",
         "The API answered:\n@\nBut the tests fail.\n{\n  \"status\": \"failed\"\n}",
     ] {
-        assert_eq!(status(&read(&message.replace('@', DONE))), Some(Status::Failed), "{message}");
+        assert_eq!(status(&read(&message.replace('@', DONE))), Some("fail"), "{message}");
     }
 }
 
@@ -116,7 +116,7 @@ fn a_failure_that_is_cut_or_damaged_anywhere_is_never_done() {
         let (start, end) = failure.split_at(at);
         for damaged in [start.into(), format!("{start}{}", &end[1..]), format!("{start}\"{end}")] {
             for message in [format!("{DONE}\n{damaged}"), damaged] {
-                assert_ne!(status(&read(&message)), Some(Status::Done), "{message}");
+                assert_ne!(status(&read(&message)), Some("done"), "{message}");
             }
         }
     }
@@ -128,7 +128,7 @@ fn repeated_openings_are_read_once() {
     for piece in ["{\n", "{\"a\":\n", "{\"a\":[\n", "{\"", "{}\n", "status ", "`", "\n", "\x1b["] {
         let text = piece.repeat(200_000);
         assert_eq!(status(&read(&text)), None, "{piece}");
-        assert_eq!(status(&read(&format!("{text}\n.\n{DONE}"))), Some(Status::Done), "{piece}");
+        assert_eq!(status(&read(&format!("{text}\n.\n{DONE}"))), Some("done"), "{piece}");
         let ends_in_an_object = piece.starts_with('{');
         assert_eq!(
             status(&read(&format!("{DONE}\n{text}"))).is_none(),

@@ -62,8 +62,10 @@ impl Case<'_> {
             Task::Command { .. } => Exit::Status(0),
         };
         self.tell("command result", format!("{number} {exit:?}"));
-        self.oracle.exited(number, &exit);
         let stdout = self.rng.choice(OUTPUTS).unwrap();
+        let is_refused =
+            exit == Exit::Status(0) && self.oracle.fails_recheck(&self.sketch, number, stdout);
+        self.oracle.exited(number, if is_refused { &Exit::Status(1) } else { &exit });
         Box::new(move |engine| {
             let (stdout, stderr) = (Blob::Text(stdout.into()), Blob::Text("noise".into()));
             engine.finish_job(

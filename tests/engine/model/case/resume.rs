@@ -1,7 +1,7 @@
 //! The user's moves that take a run over: a resume, perhaps after an edit, and an abort.
 
 use pipeline_helper::engine::{
-    Blob, Consent, Ending, Engine, Grant, Owner, Rehearsal, Resumption, Settings,
+    Blob, Consent, Ending, Grant, Owner, Rehearsal, Resumption, Settings, TakeUp,
 };
 use pipeline_helper::error::Error;
 
@@ -12,11 +12,8 @@ use crate::support::consent;
 impl Case<'_> {
     /// With `--exec`, a resume may start what a rehearsal of a retry lists.
     fn permit_for(&mut self, consent: Consent) -> Permit {
-        let retry = |engine: &mut Engine| {
-            engine.admit_changes(consent)?;
-            engine.resume(&Resumption::Retry, Owner::default())
-        };
-        match Rehearsal::of(self.view(), Some(&self.oracle.project.checkout), retry) {
+        let retry = TakeUp { consent, ..TakeUp::default() };
+        match Rehearsal::of(self.view(), Some(&self.oracle.project.checkout), None, &retry) {
             Ok(rehearsal) if consent.exec => Permit {
                 grant: Grant::Only(rehearsal.listed_ids().into_iter().collect()),
                 shown: rehearsal
@@ -69,13 +66,9 @@ impl Case<'_> {
             if edits {
                 engine.take_edit(&old, Blob::Lost, params.clone());
             }
-            engine.admit_changes(consent)?;
-            engine.admit_resumption(&how, consent)?;
-            if let Resumption::From(step) = &how {
-                engine.unfold(&whole, step);
-            }
             engine.configure(settings.clone());
-            engine.resume(&how, owner.clone())
+            let (how, owner) = (how.clone(), owner.clone());
+            engine.resume(&TakeUp { how, owner, consent, whole: Some(&whole), ..TakeUp::default() })
         });
         let effects = match effects {
             Ok(effects) => effects,

@@ -1,6 +1,6 @@
 //! The moves of the conversation's agent and of the user: answers, and changes to files.
 
-use pipeline_helper::engine::{Answer, Consent, Event, Reported, Work};
+use pipeline_helper::engine::{Action, Answer, Consent, Event, Reported, Work};
 use pipeline_helper::error::Error;
 
 use super::{Case, Permit};
@@ -58,7 +58,7 @@ impl Case<'_> {
 
     /// The agent changes files; or puts back those that its action names as a breach.
     pub(super) fn agent_writes(&mut self, number: u32) {
-        let breach = self.view().action(number, 1000).unwrap().limits.breach;
+        let breach = Action::of(self.view(), number, 1000).unwrap().limits.breach;
         let Some((_, paths)) = breach.filter(|_| self.rng.bool()) else {
             return self.writes(Some(number));
         };
@@ -117,7 +117,7 @@ impl Case<'_> {
             Work::Agent => self.agent_writes(number),
             _ => self.user_writes(),
         }
-        let action = self.view().action(number, 1000).unwrap();
+        let action = Action::of(self.view(), number, 1000).unwrap();
         let answer = match ticket.work {
             Work::Review if self.goes_wrong() => Answer::Revise("shorter".into()),
             _ if self.goes_wrong() => self.any_answer(),

@@ -5,7 +5,7 @@ use pipeline_helper::engine::{
 };
 
 use super::Oracle;
-use crate::model::ledger::{Excuse, addresses};
+use crate::model::ledger::{End, Excuse, addresses};
 use crate::model::sketch::{Sketch, Step};
 
 /// How often an agent is started before it is given up.
@@ -131,6 +131,17 @@ impl Oracle {
             Some(answer) => self.answered(sketch, number, &answer, &[]),
             None => drop(self.open.remove(&number)),
         }
+    }
+
+    /// A recheck of a `run` is held to the step's `output` and `until` too.
+    pub fn fails_recheck(&self, sketch: &Sketch, number: u32, stdout: &str) -> bool {
+        let Ticket { at, work, .. } = &self.open[&number];
+        let step = sketch.levels(at.as_str()).last().unwrap().step;
+        let entry = self.ledger.0.get(at.as_str()).filter(|it| it.end == Some(End::Completed));
+        let misses = |retries: u32| {
+            (step.contract && !stdout.starts_with('[')) || step.until_attempt > Some(retries + 1)
+        };
+        *work == Work::Recheck && !step.verify && entry.is_some_and(|entry| misses(entry.retries))
     }
 
     pub fn exited(&mut self, number: u32, exit: &Exit) {

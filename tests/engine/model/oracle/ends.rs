@@ -23,7 +23,8 @@ impl Oracle {
             _ if entry.is_cut_off || entry.is_unchecked => self.is_cancelled,
             Origin::Work => false,
             Origin::Child => has_failure_inside,
-            Origin::Check => step.contract || step.until_attempt > Some(entry.retries + 1),
+            Origin::Check => step.contract,
+            Origin::Until => step.until_attempt > Some(entry.retries + 1),
             Origin::Definition => step.input.is_some() || step.env.is_some() || level.is_loop(),
         };
         assert!(has_cause || entry.has_fault, "{at} fails for no reason");

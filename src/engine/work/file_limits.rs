@@ -11,7 +11,7 @@ use crate::limits;
 use crate::text::listed;
 
 /// One step's own limits, with their values filled in.
-pub struct Limits {
+pub struct FileLimits {
     changes: Option<Patterns>,
     protect: Patterns,
 }
@@ -81,11 +81,11 @@ fn literal(path: &str, is_first: bool) -> String {
     anchor.chars().chain(escaped).collect()
 }
 
-pub fn patterns(templates: &[Template], values: &Values) -> Result<Patterns, String> {
+fn patterns(templates: &[Template], values: &Values) -> Result<Patterns, String> {
     expand(templates, values).map(Patterns::new)
 }
 
-impl Limits {
+impl FileLimits {
     pub fn of<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Self, String> {
         if place.is_loop() {
             return Ok(Self { changes: None, protect: Patterns::new([]) });
@@ -123,7 +123,7 @@ pub fn breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Option<Breach>
     let head = view.state.watched.latest.as_ref().map(|latest| latest.head());
     for level in place.lineage().filter(|level| level.has_limits()) {
         let Some(memory) = view.state.memory(&level.address) else { continue };
-        let limits = Limits::of(view, level)?;
+        let limits = FileLimits::of(view, level)?;
         let (protected, others): (Vec<_>, Vec<_>) =
             memory.changes.iter().partition(|change| limits.protects(change, Some(memory)));
         let not_allowed = others.into_iter().filter(|change| !limits.allows(&change.path));
@@ -156,7 +156,7 @@ pub fn breach_with_commits(engine: &Engine, place: &Place) -> Result<Option<Brea
         if since.commit == now.commit {
             continue;
         }
-        let limits = Limits::of(view, level)?;
+        let limits = FileLimits::of(view, level)?;
         let mut changes = files.only_committed(since, now).map_err(|why| why.to_string())?;
         changes.retain(|change| limits.protects(change, memory) || !limits.allows(&change.path));
         if !changes.is_empty() {

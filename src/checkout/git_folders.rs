@@ -1,14 +1,15 @@
 //! The little that stored runs need to know of the repository around their project.
 
 use std::fs;
-use std::io;
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use super::Project;
+use std::path::{Path, PathBuf};
+
+use super::git::Git;
+use crate::error::Result;
+use crate::project::Project;
 use crate::sys::files::is_mine;
 
-pub struct Repository {
+pub struct GitFolders {
     project_root: PathBuf,
     /// Git's files for this worktree alone.
     own_folder: PathBuf,
@@ -25,7 +26,7 @@ fn own_folder(dot_git: PathBuf) -> Option<PathBuf> {
     Some(dot_git.with_file_name("").join(link.strip_prefix("gitdir:")?.trim()))
 }
 
-impl Repository {
+impl GitFolders {
     /// Found without starting git.
     pub fn around(project: &Project) -> Option<Self> {
         let candidates = project.root.ancestors().map(|folder| folder.join(".git"));
@@ -49,17 +50,9 @@ impl Repository {
     }
 
     /// Whether git tracks any file at or under this path from the project's root.
-    pub fn tracks(&self, path: &Path) -> io::Result<bool> {
-        let listing = Command::new("git")
-            .args(["-c", "core.fsmonitor=false", "--icase-pathspecs"])
-            .args(["ls-files", "--recurse-submodules", "--"])
-            .arg(path)
-            .current_dir(&self.project_root)
-            .stdin(Stdio::null())
-            .output()?;
-        if !listing.status.success() {
-            return Err(io::Error::other(String::from_utf8_lossy(&listing.stderr)));
-        }
-        Ok(!listing.stdout.is_empty())
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        let git = Git::at("git".as_ref(), &self.project_root, "ls-files").unconfined();
+        let pattern = format!(":(icase){}", path.display());
+        Ok(!git.args(["--recurse-submodules", "--", &pattern]).output()?.is_empty())
     }
 }

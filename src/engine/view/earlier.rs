@@ -1,21 +1,21 @@
 //! What earlier attempts, rounds and reviews have to say to a piece of work.
 
 use crate::engine::walk::place::Place;
-use crate::engine::work::UNTIL_IS_NOT_MET;
+
 use crate::engine::{Blob, View};
-use crate::expr::{Expression, Root};
+use crate::expr::Root;
 
 #[derive(Default)]
-pub struct History {
+pub struct EarlierAttempts {
     pub feedback: Option<String>,
     pub is_new_round: bool,
     pub notes: Vec<String>,
     pub previous: Vec<(String, Blob)>,
 }
 
-impl History {
+impl EarlierAttempts {
     pub fn of<'a>(view: View<'a>, place: &Place<'a>) -> Self {
-        let (state, mut history) = (view.state, Self::default());
+        let (state, mut earlier) = (view.state, Self::default());
         for level in place.lineage() {
             let (node, memory) = (state.nodes.get(&level.address), state.memory(&level.address));
             let is_first = || {
@@ -24,36 +24,36 @@ impl History {
                     node.output.is_some() && *at != place.address && is_agents(at)
                 })
             };
-            history.notes.extend(memory.and_then(|memory| memory.note.clone()));
+            earlier.notes.extend(memory.and_then(|memory| memory.note.clone()));
             if let Some(revision) = node.and_then(|node| node.revision.as_ref()) {
-                history.notes.extend(revision.words.iter().cloned());
-                let seen = revision.output.as_ref().filter(|_| is_first());
-                history
-                    .previous
-                    .extend(seen.map(|output| (level.step.name.clone(), output.blob.clone())));
+                earlier.notes.extend(revision.words.iter().cloned());
+                if let Some(seen) = &revision.output
+                    && is_first()
+                {
+                    earlier.previous.push((level.step.name.clone(), seen.blob.clone()));
+                }
             }
             let feedback = node.and_then(|node| node.feedback.as_ref());
             let is_round = level.step.body.is_group()
-                && feedback.is_some_and(|text| text.starts_with(UNTIL_IS_NOT_MET));
-            if history.feedback.is_none() && (!is_round || is_first()) {
-                (history.feedback, history.is_new_round) = (feedback.cloned(), is_round);
+                && feedback.is_some()
+                && node.is_some_and(|node| node.missed_until);
+            if earlier.feedback.is_none() && (!is_round || is_first()) {
+                (earlier.feedback, earlier.is_new_round) = (feedback.cloned(), is_round);
             }
-            let until = level
-                .step
-                .modifiers
-                .until
-                .as_ref()
-                .filter(|_| level.step.body.is_group() && is_first());
-            for path in until.into_iter().flat_map(Expression::paths) {
+            let Some(until) = &level.step.modifiers.until else { continue };
+            if !level.step.body.is_group() || !is_first() {
+                continue;
+            }
+            for path in until.paths() {
                 let Root::Step(name, _) = &path.root else { continue };
                 let output = memory.and_then(|memory| memory.previous.get(&level.resolve(name)));
                 if let Some(output) = output
-                    && history.previous.iter().all(|(other, _)| other != name)
+                    && earlier.previous.iter().all(|(other, _)| other != name)
                 {
-                    history.previous.push((name.clone(), output.blob.clone()));
+                    earlier.previous.push((name.clone(), output.blob.clone()));
                 }
             }
         }
-        history
+        earlier
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use gix_ignore::glob::{Pattern, pattern::Case};
 use serde::{Deserialize, Serialize};
 
-use super::listing::{Entry, Listing};
+use super::listing::{FileEntry, Listing};
 use super::names::{on_disk, to_bytes, to_text};
 use crate::expr::patterns::glob_matches;
 use crate::project::STATE_FILE_PREFIX;
@@ -25,7 +25,7 @@ pub struct Rules {
 
 /// Files, links, submodules and other repositories.
 #[derive(Default)]
-pub struct Found {
+pub struct FoundFiles {
     /// Sorted.
     names: Vec<String>,
     /// Those of them that are not watched yet.
@@ -34,12 +34,12 @@ pub struct Found {
     pub inner_rules: BTreeMap<String, String>,
 }
 
-impl Found {
+impl FoundFiles {
     pub fn has(&self, name: &str) -> bool {
         self.names.binary_search_by(|found| found.as_str().cmp(name)).is_ok()
     }
 
-    /// Adds what only a second walk has found, and returns that.
+    /// Adds what only a second search has found, and returns that.
     pub fn absorb(&mut self, again: &Self) -> Vec<String> {
         let missed: Vec<_> = again.names.iter().filter(|name| !self.has(name)).cloned().collect();
         self.names.extend_from_slice(&missed);
@@ -55,7 +55,7 @@ impl Found {
     }
 }
 
-pub struct Walk<'a> {
+pub struct FileSearch<'a> {
     pub top: &'a Path,
     pub watched: &'a Listing,
     pub rules: &'a Rules,
@@ -72,16 +72,16 @@ struct Layer<'a> {
     weaker: Option<&'a Layer<'a>>,
 }
 
-impl Walk<'_> {
-    pub fn run(&self) -> Found {
-        let mut found = Found::default();
+impl FileSearch<'_> {
+    pub fn run(&self) -> FoundFiles {
+        let mut found = FoundFiles::default();
         self.visit("", Some(&Layer::new("", &self.rules.outer, None)), &mut found);
         found.names.sort();
         found
     }
 
     /// `weaker` is None inside an ignored folder.
-    fn visit(&self, folder: &str, weaker: Option<&Layer>, found: &mut Found) {
+    fn visit(&self, folder: &str, weaker: Option<&Layer>, found: &mut FoundFiles) {
         if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return;
         }
@@ -93,7 +93,7 @@ impl Walk<'_> {
         let mut weaker = weaker;
         if let (Some(name), Some(_)) = (folder.strip_suffix('/'), child(".git")) {
             let entry = self.watched.get(name);
-            if entry.is_some_and(Entry::is_submodule) {
+            if entry.is_some_and(FileEntry::is_submodule) {
                 found.add(name.into(), true);
                 own_rules = Layer::new(folder, &self.rules.outer, None);
                 weaker = Some(&own_rules);

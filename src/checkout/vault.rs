@@ -14,20 +14,20 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 
-use super::listing::{Entry, Listing, Versions};
-use super::names::Root;
+use super::listing::{FileEntry, Listing, Versions};
+use super::names::RootPrefix;
 use super::repository::{Repository, parse_tree};
+use super::search::Rules;
 use super::version::{Version, digest, is_id};
-use super::walk::Rules;
 use crate::error::{Error, IoContext, Result};
-use crate::sys::files::{create_private_folder, remove, sync, sync_folder};
+use crate::sys::files::{create_private_folder, sync, sync_folder};
 
 /// How many records a snapshot may be spread over.
 const LONGEST_CHAIN: usize = 32;
 
-pub struct Archive {
+pub struct Vault {
     folder: PathBuf,
-    root: Root,
+    root: RootPrefix,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -41,13 +41,13 @@ pub enum Base {
 #[derive(Serialize, Deserialize)]
 struct Record {
     base: Base,
-    root: Root,
+    root: RootPrefix,
     rules: String,
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, FileEntry>,
 }
 
 /// A snapshot that has been read.
-pub struct Stored {
+pub struct StoredSnapshot {
     pub listing: Listing,
     pub rules: Rules,
     chain: Chain,
@@ -62,8 +62,8 @@ struct Chain {
     later_names: Vec<String>,
 }
 
-impl Archive {
-    pub fn new(folder: PathBuf, root: Root) -> Self {
+impl Vault {
+    pub fn new(folder: PathBuf, root: RootPrefix) -> Self {
         Self { folder, root }
     }
 
@@ -89,11 +89,6 @@ impl Archive {
 
     pub fn read(&self, name: &str) -> Option<Vec<u8>> {
         fs::read(self.folder.join(name)).ok()
-    }
-
-    pub fn remove(&self, name: &str) -> Result<()> {
-        let path = self.folder.join(name);
-        remove(&path).doing("remove", &path)
     }
 
     /// A durable file survives a power cut. The others are checked when they are read.
@@ -160,7 +155,7 @@ impl Archive {
         Ok(parse_tree(&tree, *permissions))
     }
 
-    pub fn load(&self, id: &str, repository: &Repository) -> Result<Stored> {
+    pub fn load(&self, id: &str, repository: &Repository) -> Result<StoredSnapshot> {
         let newest: Record = self.record(id)?;
         if newest.root != self.root {
             return Err(Error::OtherRepository);
@@ -185,7 +180,7 @@ impl Archive {
         };
         let list = |commit: &str| repository.tree(&repository.head()?, commit, &self.cache()?);
         let later = records.into_iter().flat_map(|(_, record)| record.entries);
-        Ok(Stored { listing: Listing::new(self.base(&base, list)?, later), rules, chain })
+        Ok(StoredSnapshot { listing: Listing::new(self.base(&base, list)?, later), rules, chain })
     }
 
     pub fn save_first(&self, base: Base, listing: &Listing, rules: &Rules) -> Result<String> {
@@ -197,8 +192,8 @@ impl Archive {
     }
 
     /// Saves a snapshot whose listing has been edited since it was loaded.
-    pub fn save(&self, stored: &Stored, rules: &Rules) -> Result<String> {
-        let Stored { listing, chain, .. } = stored;
+    pub fn save(&self, stored: &StoredSnapshot, rules: &Rules) -> Result<String> {
+        let StoredSnapshot { listing, chain, .. } = stored;
         if listing.edits().next().is_none() && *rules == stored.rules {
             Ok(chain.last.clone())
         } else if chain.length < LONGEST_CHAIN {
