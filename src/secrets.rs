@@ -34,7 +34,7 @@ pub struct Masker {
 /// The secret as it is, and as each of our ways of showing text would write it.
 fn spellings(secret: &str) -> [String; 6] {
     let json = serde_json::to_string(secret).unwrap_or_default();
-    let json = json.strip_prefix('"').and_then(|json| json.strip_suffix('"')).unwrap_or(secret);
+    let json = json.strip_circumfix('"', '"').unwrap_or(secret);
     let line = text::one_line(secret, usize::MAX / 2);
     [
         secret.to_owned(),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 pub const SUMMARY: &str = "42 tests passed, 0 failed";
 
 pub fn yaml(document: &Value) -> String {
-    serde_yaml::to_string(document).unwrap()
+    yaml_serde::to_string(document).unwrap()
 }
 
 pub fn pipeline(name: &str, steps: impl IntoIterator<Item = Value>) -> String {

@@ -112,7 +112,7 @@ fn follow_both(case: &Case) -> (Followed, Followed) {
     project.shell(&[REPOSITORY, case.before].concat());
     let as_it_is = follow(&project, case, |action| work(&project, action));
 
-    let mut pipeline: Value = serde_yaml::from_str(&template).unwrap();
+    let mut pipeline: Value = yaml_serde::from_str(&template).unwrap();
     make_agent_steps(&mut pipeline["steps"]);
     project.write(&file, &yaml(&pipeline));
     let agent_only = follow(&project, case, |action| {

@@ -83,7 +83,7 @@ fn select(Selection { run, step }: &Selection) -> Result<(Run, Address)> {
 }
 
 fn changes_of(run: &Run, at: &Address) -> Changes {
-    run.state().memory(at).map(|memory| memory.all_changes()).unwrap_or_default()
+    run.state().memory(at).map_or_default(|memory| memory.all_changes())
 }
 
 /// A path is from the project root, as the screens print it, unless it starts with `./` or `/`.
@@ -110,7 +110,7 @@ pub fn diff(call: &Call, selection: &Selection) -> CallResult {
     if call.format == Format::Json {
         let mut patch = Vec::new();
         let left_out = files.checkout()?.patch(&list, &mut patch)?;
-        let patch = String::from_utf8_lossy(&patch).into();
+        let patch = String::from_utf8_lossy_owned(patch);
         return Ok(Screen::Json(to_json(Patch {
             run: run.id(),
             changed: changes.paths(),

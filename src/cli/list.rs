@@ -11,7 +11,7 @@ pub fn list(call: &Call) -> CallResult {
     let catalog = call.catalog(&project);
     let overview = Overview {
         own: catalog.list(),
-        personal: catalog.next().map(|personal| personal.list()).unwrap_or_default(),
+        personal: catalog.next().map_or_default(|personal| personal.list()),
         templates: Templates::of(&project).list(),
         unfinished: Runs::of(&project).unfinished(),
     };

@@ -30,8 +30,7 @@ pub fn takes_text(schema: &Value) -> bool {
 /// The value that `output` holds, or the reasons why it does not fit.
 pub fn fit(schema: &Value, output: &[u8]) -> Result<Value, String> {
     let validator = compile(schema).map_err(|error| reason(&error))?;
-    let as_typed =
-        || Value::from(String::from_utf8_lossy(output.strip_suffix(b"\n").unwrap_or(output)));
+    let as_typed = || Value::from(String::from_utf8_lossy(output.trim_suffix(b"\n")));
     let value = if takes_text(schema) {
         match json::parse(output) {
             Ok(value) if value.is_string() || validator.is_valid(&value) => value,
@@ -47,7 +46,7 @@ pub fn fit(schema: &Value, output: &[u8]) -> Result<Value, String> {
     Err(if forks.powi(depth(&value) + 1) > MOST_FORKS {
         "it has none of the forms that the schema allows".into()
     } else if count > 0 || output.len() > SHORT_OUTPUT_BYTES {
-        validator.validate(&value).err().as_ref().map(reason).unwrap_or_default()
+        validator.validate(&value).err().as_ref().map_or_default(reason)
     } else {
         let errors = validator.iter_errors(&value).take(MOST_REASONS);
         errors.map(|error| reason(&error)).collect::<Vec<_>>().join("; ")

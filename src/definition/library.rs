@@ -93,7 +93,7 @@ impl Loader<'_> {
             }
             Err(problem) => (String::new(), Err(problem)),
         };
-        let weight = document.as_ref().map(|document| document.weight).unwrap_or_default();
+        let weight = document.as_ref().map_or_default(|document| document.weight);
         self.weight.bytes += weight.bytes.max(text.len());
         self.weight.values += weight.values;
         self.callers.push(name.clone());

@@ -35,7 +35,7 @@ impl Crew {
         let own = self.own.as_ref().filter(|(name, _)| stated.is_none_or(|stated| stated == name));
         let name = stated.or(own.map(|(name, _)| name.as_str()));
         let name = name.ok_or_else(|| Error::NeedsAgent { step: at.to_string() })?;
-        let mut flags = own.map(|(_, flags)| flags.clone()).unwrap_or_default();
+        let mut flags = own.map_or_default(|(_, flags)| flags.clone());
         flags.extend(
             settings.agent_args.get(name).and_then(|args| shlex::split(args)).unwrap_or_default(),
         );

@@ -73,7 +73,7 @@ impl Expression {
     /// Reads a whole value, such as that of `when`. Braces around it are allowed.
     pub fn parse(source: &str) -> Result<Self, String> {
         let source = source.trim();
-        let bare = source.strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}"));
+        let bare = source.strip_circumfix("{{", "}}");
         match parse::prefix(bare.unwrap_or(source), &mut 0)? {
             (expression, "") => Ok(expression),
             (_, rest) => Err(parse::unexpected(rest)),

@@ -57,7 +57,7 @@ impl Patterns {
 impl Rule {
     fn of_glob(line: &str) -> Option<Self> {
         let is_negated = line.starts_with('!');
-        let text = line.strip_prefix('!').unwrap_or(line);
+        let text = line.trim_prefix('!');
         let has_dots = text.split('/').any(|part| part == "." || part == "..");
         let (height, below) = if has_dots { resolve(text) } else { (0, String::new()) };
         let line = if !has_dots {

@@ -72,9 +72,7 @@ impl Template {
     pub fn preview(&self, scope: &dyn super::Scope) -> String {
         let Ok(text) = self.render(|expression| {
             let unknown = |_| format!("{{{{ {} }}}}", expression.source);
-            Ok::<_, std::convert::Infallible>(
-                expression.evaluate(scope).map_or_else(unknown, super::to_text),
-            )
+            Ok::<_, !>(expression.evaluate(scope).map_or_else(unknown, super::to_text))
         });
         text
     }

@@ -104,7 +104,7 @@ impl SkillFolder {
 
     fn skills(self) -> impl Iterator<Item = (String, Skill)> {
         names_in(&self.folder).filter_map(move |entry| {
-            let name = entry.strip_suffix(self.suffix).unwrap_or(&entry);
+            let name = entry.trim_suffix(self.suffix);
             Some(match read_skill(self.file(name)?) {
                 (Some(stated), skill) if stated.contains(':') => (stated, skill),
                 (_, skill) => ([&self.prefix, name].concat(), skill),

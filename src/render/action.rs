@@ -15,7 +15,7 @@ const QUICK_MS: u64 = 100_000;
 
 /// The author's text, whole. If a line of it could pass for one of ours, all its lines are quoted.
 fn instruction(text: &str) -> String {
-    let text = printable(text.strip_suffix('\n').unwrap_or(text));
+    let text = printable(text.trim_suffix('\n'));
     let is_ours = |line: &str| {
         PROTOCOL_WORDS
             .contains(&line.trim_start().split([' ', ':', '\t']).next().unwrap_or_default())
@@ -168,8 +168,7 @@ fn directions(action: &Action, model: Option<&str>) -> String {
     let (is_gate, condition) = (action.kind == ActionKind::Gate, condition(action));
     let mut text = condition
         .as_ref()
-        .map(|condition| format!(" judge {condition}. If false, skip. If true,"))
-        .unwrap_or_default();
+        .map_or_default(|condition| format!(" judge {condition}. If false, skip. If true,"));
     if action.asks {
         let skip = if condition.is_some() { "skip --user" } else { "skip" };
         text += &format!(" ask the user first (Skip: {skip}, Abort: pause). On Yes");

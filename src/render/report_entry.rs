@@ -150,11 +150,7 @@ impl History {
             started_ms: node.map(|node| node.began_at),
             duration_ms: node.and_then(StepState::duration_ms),
             changed: view.state.changed_by(&step),
-            undone: view
-                .state
-                .memory(&step)
-                .map(|memory| memory.undone.paths())
-                .unwrap_or_default(),
+            undone: view.state.memory(&step).map_or_default(|memory| memory.undone.paths()),
             stale: view.is_stale(&step),
             reused: node.and_then(|node| node.reused.clone()),
             approvals,

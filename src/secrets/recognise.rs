@@ -62,7 +62,7 @@ fn percent_decoded(text: &str) -> String {
             None => bytes.extend(b"%".iter().chain(part.as_bytes())),
         }
     }
-    String::from_utf8_lossy(&bytes).into()
+    String::from_utf8_lossy_owned(bytes)
 }
 
 /// The password in what follows a URL's `://`.

@@ -170,11 +170,10 @@ impl<'t> Mender<'t> {
     /// Points `eval "$NAME"` to a mended copy, so that the variable itself stays exact.
     fn evaluation(&mut self, command: &Command<'t>) {
         let ("eval", [_, word]) = (command.program(), command.words()) else { return };
-        let Some(name) = word.text.strip_prefix("\"$").and_then(|rest| rest.strip_suffix('"'))
-        else {
+        let Some(name) = word.text.strip_circumfix("\"$", '"') else {
             return;
         };
-        let braced = name.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        let braced = name.strip_circumfix('{', '}');
         let (name, offset) = braced.map_or((name, 2), |name| (name, 3));
         let Some((_, value)) = self.variables.iter().rfind(|(known, _)| known == name) else {
             return;

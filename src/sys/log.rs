@@ -6,7 +6,6 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use super::files;
-use crate::text::printable;
 
 static LOG: LazyLock<Option<File>> =
     LazyLock::new(|| files::open_to_append(std::env::var_os("PIPELINE_LOG")?.as_ref()).ok());
@@ -15,7 +14,7 @@ static LOG: LazyLock<Option<File>> =
 pub fn log(message: impl Display) {
     let Some(mut file) = LOG.as_ref() else { return };
     let (time, process) = (jiff::Timestamp::now(), std::process::id());
-    let line = format!("{time:.3} [{process}] {}\n", printable(&message.to_string()));
+    let line = format!("{time:.3} [{process}] {:?}\n", message.to_string());
     // There is nowhere left to report that the log cannot be written.
     file.write_all(line.as_bytes()).ok();
 }

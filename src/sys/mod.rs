@@ -1,4 +1,6 @@
 //! The only place for Unix calls, and the clock.
+//!
+//! `.ci/platforms` checks this module alone for macOS and Arm, with Rust 1.94. So it uses no other module, and no newer feature.
 
 pub mod ancestry;
 pub mod family;

@@ -1,4 +1,4 @@
-//! Our tree against `serde_yaml`, which has another parser.
+//! Our tree against `yaml_serde`, which has another parser.
 
 use serde_json::Value as Json;
 
@@ -22,7 +22,7 @@ fn written_yaml_reads_the_same() {
         "a: &a {x: 1, y: 2}\nb: &b {y: 3, z: 4}\nc: {x: 0, <<: [*a, *b]}\nd: [*a, &a 5, *a]",
         "# top\r\n---\r\na: |\r\n  x\r\n  y\r\nb: c # note\r\n...\r\n",
     ] {
-        let mut theirs: serde_yaml::Value = serde_yaml::from_str(source).unwrap();
+        let mut theirs: yaml_serde::Value = yaml_serde::from_str(source).unwrap();
         theirs.apply_merge().unwrap();
         assert_eq!(ours(source), serde_json::to_value(theirs).unwrap(), "{source}");
     }
@@ -47,10 +47,10 @@ fn random_value(rng: &mut fastrand::Rng, depth: usize) -> Json {
 }
 
 #[test]
-fn what_serde_yaml_writes_reads_back() {
+fn what_yaml_serde_writes_reads_back() {
     for seed in 0..3000 {
         let value = random_value(&mut fastrand::Rng::with_seed(seed), 3);
-        for source in [serde_yaml::to_string(&value).unwrap(), value.to_string()] {
+        for source in [yaml_serde::to_string(&value).unwrap(), value.to_string()] {
             assert_eq!(ours(&source), value, "seed {seed}:\n{source}");
         }
     }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use serde_yaml::Value as Yaml;
+use yaml_serde::Value as Yaml;
 
 use crate::support::{HELPER, Project, REPOSITORY, Reply, files_under, has};
 
@@ -73,7 +73,7 @@ fn the_guides_example_and_this_repositorys_pipelines_are_strictly_valid() {
 
 /// Runs the job's `run:` steps as GitHub would, and returns its summary.
 fn run_job(project: &Project, workflow: &str, job: &str, shard: &str) -> String {
-    let workflow: Yaml = serde_yaml::from_str(&read(workflow)).unwrap();
+    let workflow: Yaml = yaml_serde::from_str(&read(workflow)).unwrap();
     let steps = workflow["jobs"][job]["steps"].as_sequence().unwrap();
     for script in steps.iter().filter_map(|step| step["run"].as_str()) {
         let mut bash = project.program("bash");

@@ -19,12 +19,12 @@ const MODULES: [&str; 18] = [
     "expr",
     "shell",
     "yaml",
-    "sys",
     "error",
     "secrets",
     "json",
     "text",
     "limits",
+    "sys",
 ];
 const PURE: [&str; 11] = [
     "render",

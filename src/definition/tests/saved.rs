@@ -108,7 +108,7 @@ fn any_letter_case_in_modes() {
 #[test]
 fn other_layouts() {
     means_the_same(PLAIN.replace("\n  ", "\n"));
-    means_the_same(serde_json::to_vec(&serde_yaml::from_str::<Value>(PLAIN).unwrap()).unwrap());
+    means_the_same(serde_json::to_vec(&yaml_serde::from_str::<Value>(PLAIN).unwrap()).unwrap());
 }
 
 #[test]

@@ -124,6 +124,6 @@ fn on_the_templates() {
         let checked =
             check(source(path.file_stem().unwrap().to_str().unwrap(), &bytes), &Folder(&[]));
         assert_eq!(findings(&checked), [""; 0], "{path:?}");
-        validator.validate(&serde_yaml::from_slice(&bytes).unwrap()).unwrap();
+        validator.validate(&yaml_serde::from_slice(&bytes).unwrap()).unwrap();
     }
 }

@@ -118,7 +118,7 @@ fn undecorated(text: &str) -> &str {
         return text;
     }
     let text = text.trim_start_matches('`');
-    text.strip_prefix("json").unwrap_or(text).trim_start_matches(blanks)
+    text.trim_prefix("json").trim_start_matches(blanks)
 }
 
 /// A brace that is followed by anything but a key is code or prose.

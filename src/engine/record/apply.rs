@@ -252,7 +252,7 @@ impl State {
         self.forget_inside(at);
         self.cursors.forget_within(at);
         self.change(at, |node| {
-            let mut words = node.revision.take().map(|earlier| earlier.words).unwrap_or_default();
+            let mut words = node.revision.take().map_or_default(|earlier| earlier.words);
             words.push(more);
             node.revision = Some(Box::new(Revision { words, output: node.output.take() }));
             (node.feedback, node.cache_key) = (None, None);

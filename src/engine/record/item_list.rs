@@ -126,8 +126,7 @@ fn refuse_other_json(text: &str) -> Result<(), String> {
 
 /// The name that git means by a line such as `"caf\303\251.md"`. It quotes only what needs an escape.
 fn unquoted_name(line: &str) -> Option<Vec<u8>> {
-    let quoted =
-        line.strip_prefix('"')?.strip_suffix('"').filter(|inside| inside.contains('\\'))?;
+    let quoted = line.strip_circumfix('"', '"').filter(|inside| inside.contains('\\'))?;
     let (mut name, mut bytes) = (Vec::new(), quoted.bytes());
     while let Some(byte) = bytes.next() {
         name.push(match byte {

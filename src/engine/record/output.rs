@@ -125,7 +125,7 @@ impl Blob {
 
     /// At most its first `most` bytes, as text.
     pub(crate) fn start(&self, store: &dyn Store, most: usize) -> io::Result<String> {
-        Ok(String::from_utf8_lossy(&self.range(store, 0, most)?).into())
+        Ok(String::from_utf8_lossy_owned(self.range(store, 0, most)?))
     }
 
     pub fn tail(&self, store: &dyn Store, budget: usize) -> io::Result<String> {
@@ -161,7 +161,7 @@ impl Output {
         if self.form == Form::Json {
             return json::parse(&bytes);
         }
-        Ok(String::from_utf8_lossy(bytes.strip_suffix(b"\n").unwrap_or(&bytes)).into())
+        Ok(String::from_utf8_lossy(bytes.trim_suffix(b"\n")).into())
     }
 
     /// For a person: an object's fields one below the other, and its texts with their line breaks.

@@ -73,7 +73,7 @@ impl State {
 
     /// The files that a step has changed, in all its attempts and rounds.
     pub fn changed_by(&self, at: &Address) -> Vec<String> {
-        self.memory(at).map(|memory| memory.all_changes().paths()).unwrap_or_default()
+        self.memory(at).map_or_default(|memory| memory.all_changes().paths())
     }
 
     /// This step, or one inside it, if it has failed in a way that no further attempt may follow.

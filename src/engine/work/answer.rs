@@ -197,7 +197,7 @@ fn chosen<'r>(place: &Place, reported: &'r Reported) -> Result<Cow<'r, Reported>
     if place.step.body.worker() != Worker::User {
         return Ok(Cow::Borrowed(reported));
     }
-    let choices = place.step.assignment().map(|question| question.choices).unwrap_or_default();
+    let choices = place.step.assignment().map_or_default(|question| question.choices);
     let words = String::from_utf8_lossy(reported.bytes());
     if words.trim().is_empty() {
         return Err(Error::NoWords);

@@ -72,8 +72,7 @@ pub fn finish(engine: &mut Engine, number: u32, result: Result<UndoResult>) {
             );
         }
     };
-    let remaining =
-        engine.state.memory(&at).map(|memory| memory.changes.paths()).unwrap_or_default();
+    let remaining = engine.state.memory(&at).map_or_default(|memory| memory.changes.paths());
     for path in remaining {
         if !restored.contains(&path) && left.iter().all(|(other, _)| *other != path) {
             left.push((path, "it may be somebody else's change too".into()));

@@ -133,14 +133,14 @@ test("a failed build shows cargo's error and does not run the previous binary", 
 
 test("without cargo it says what to install", async (t) => {
   const message = await new Machine(t).withoutRust().refusal();
-  assert.match(message, /needs Rust 1\.91 or later, and cargo was not found\.\n.*https:\/\/sh\.rustup\.rs/);
+  assert.match(message, /needs Rust 1\.100 or later, and cargo was not found\.\n.*https:\/\/sh\.rustup\.rs/);
 });
 
 test("with too old a cargo it names both versions and the fix", async (t) => {
   const machine = new Machine(t);
-  for (const version of ["1.9.0", "1.90.1"]) {
+  for (const version of ["1.9.0", "1.99.1"]) {
     machine.install("cargo", `#!/bin/sh\necho 'release: ${version}'\n`);
-    assert.match(await machine.refusal(), new RegExp(`needs Rust 1\\.91 or later, and .*cargo is ${version}\\.\n.*rustup update`));
+    assert.match(await machine.refusal(), new RegExp(`needs Rust 1\\.100 or later, and .*cargo is ${version}\\.\n.*rustup update`));
   }
 });
 

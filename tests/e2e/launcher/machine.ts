@@ -23,7 +23,7 @@ const standIn = {
 name = "pipeline-helper"
 version = "0.1.0"
 edition = "2024"
-rust-version = "1.91"
+rust-version = "1.100"
 
 [workspace]
 `,

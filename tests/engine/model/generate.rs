@@ -146,7 +146,10 @@ impl Generator {
         let arrival = match kind {
             _ if list.is_empty() => Some(new),
             0 | 1 => Some(new),
-            2 | 3 if list.len() > 1 => Some(list.remove(position)).filter(|_| kind == 2),
+            2 | 3 if list.len() > 1 => {
+                let removed = list.remove(position);
+                (kind == 2).then_some(removed)
+            }
             4 => {
                 let old = std::mem::replace(&mut list[position], Step { body: Body::Steps, ..new });
                 list[position].children = vec![old];

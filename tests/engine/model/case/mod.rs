@@ -153,7 +153,7 @@ impl Case<'_> {
     }
 
     fn check(&mut self, Effects { events, jobs, .. }: Effects, permit: &Permit) {
-        let shown = Some(&*permit.shown).filter(|_| self.standing_grant.is_none());
+        let shown = self.standing_grant.is_none().then_some(&*permit.shown);
         self.oracle.is_alone = permit.grant.is_alone();
         self.oracle.check(&self.sketch, &events, &jobs, shown);
         self.count_events(&events);
