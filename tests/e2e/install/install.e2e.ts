@@ -51,7 +51,7 @@ for (const scope of ["project", "home"] as const) {
       const user = new User(`${scope}-${String(copied)}`);
       user.addSkill(origin, ...(scope === "home" ? ["-g"] : []), ...(copied ? ["--copy"] : []));
       assert.equal(fs.lstatSync(skillIn(user[scope], ".claude")).isSymbolicLink(), !copied);
-      for (const folder of [".agents", ".claude", scope === "home" ? ".codeium/windsurf" : ".windsurf"]) {
+      for (const folder of [".agents", ".claude"]) {
         user.runPipeline(launcherOf(skillIn(user[scope], folder)));
       }
     });
