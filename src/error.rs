@@ -176,8 +176,9 @@ pub enum Error {
     #[error("No worktree can be made: {why}.")]
     NoWorktree { why: String },
     #[error("The worktree of run {run} is gone: {}. Make it again there with `git worktree add`, \
-        or start a new run. `resume {run} --abort` cancels this one.", one_line(.top, 400))]
-    WorktreeGone { run: String, top: String },
+        or start a new run.{}", one_line(.top, 400),
+        if *.is_over { String::new() } else { format!(" `resume {run} --abort` cancels this one.") })]
+    WorktreeGone { run: String, top: String, is_over: bool },
 
     // Changes from outside, and limits
     #[error("This run was on {was}, but the checkout is on {is}. Check out {was} again; \

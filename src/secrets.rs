@@ -11,6 +11,7 @@ use std::sync::Arc;
 use memchr::memmem::Finder;
 
 use crate::text;
+pub use recognise::is_secret_name;
 
 pub const MASK: &str = "***";
 /// Anything shorter turns up in ordinary output too often to be masked.
@@ -32,18 +33,22 @@ pub struct Masker {
 }
 
 /// The secret as it is, and as each of our ways of showing text would write it.
-fn spellings(secret: &str) -> [String; 6] {
-    let json = serde_json::to_string(secret).unwrap_or_default();
-    let json = json.strip_circumfix('"', '"').unwrap_or(secret);
+fn spellings(secret: &str) -> impl Iterator<Item = String> {
     let line = text::one_line(secret, usize::MAX / 2);
-    [
+    let shown = [
         secret.to_owned(),
-        json.to_owned(),
         secret.replace('\'', r"'\''"),
         text::printable(secret).into_owned(),
         text::markdown(&line).replace('|', r"\|"),
         line,
-    ]
+    ];
+    // Any of them may be printed as JSON, and an agent's verdict is JSON inside JSON.
+    shown.into_iter().flat_map(|text| [in_json(&in_json(&text)), in_json(&text), text])
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = serde_json::to_string(text).unwrap_or_default();
+    quoted.strip_circumfix('"', '"').unwrap_or(text).into()
 }
 
 /// Sorts the ranges, and joins those that overlap.
@@ -82,6 +87,10 @@ impl Secrets {
             }
         }
         all
+    }
+
+    pub fn count(&self) -> usize {
+        self.spellings.len()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -4,6 +4,7 @@ use clap::Args;
 
 use crate::definition::AGENT_NAMES;
 use crate::engine::Settings;
+use crate::exec::secrets;
 
 #[derive(Args)]
 pub struct SettingFlags {
@@ -45,6 +46,11 @@ fn agent_args(text: &str) -> Result<(String, String), String> {
     let (name, args) = pair(text)?;
     if !AGENT_NAMES.contains(&name.as_str()) {
         return Err(format!("the name must be one of: {}", AGENT_NAMES.join(", ")));
+    }
+    if secrets().mask(&args) != args {
+        return Err("it holds a secret, which the run would store. \
+            Leave that in the environment, which the agent inherits"
+            .into());
     }
     shlex::split(&args).ok_or("a quote is not closed")?;
     Ok((name, args))

@@ -99,6 +99,7 @@ fn ask(driver: &mut Driver, console: &mut Console, action: &Action) -> Result<()
         match driver.answer(action.number, &answer, consent, false) {
             Err(
                 why @ (Error::NoWords
+                | Error::NeedsAgent { .. }
                 | Error::NotAChoice { .. }
                 | Error::BrokenContract { .. }
                 | Error::OtherBranch { .. }),

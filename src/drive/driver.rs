@@ -97,6 +97,7 @@ impl Driver {
         consent: Consent,
         waives: bool,
     ) -> Result<()> {
+        let (crew, is_alone) = (&self.crew, self.grant.is_alone());
         let effects = self.run.change(&mut self.grant, None, |engine, running| {
             if let Some(alive) = running.iter().find(|alive| alive.ticket == number) {
                 return Err(alive.refusal());
@@ -104,6 +105,9 @@ impl Driver {
             engine.answer(number, answer, consent)?;
             if waives {
                 engine.waive();
+            }
+            if is_alone && matches!(answer, Answer::Revise(_)) {
+                crew.require(engine.view(), true)?;
             }
             Ok(())
         })?;

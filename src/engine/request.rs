@@ -8,6 +8,7 @@ use super::{
 use crate::definition::Model;
 use crate::error::Result;
 use crate::expr::Patterns;
+use crate::secrets::Secrets;
 use crate::text::duration;
 
 /// What a change asks of its driver: record the events, then start the jobs and tell the user.
@@ -208,5 +209,11 @@ impl Exit {
             Self::Interrupted => INTERRUPTED.into(),
             Self::Withdrawn => "withdrawn before it started".into(),
         }
+    }
+}
+
+impl Job {
+    pub fn has_secrets(&self) -> bool {
+        !Secrets::from_variables(self.env.iter().map(|(name, value)| (name, value))).is_empty()
     }
 }

@@ -13,7 +13,6 @@ use std::rc::Rc;
 
 pub use pool::Pool;
 
-use crate::definition::Arguments;
 use crate::engine::{Address, Blob, Store};
 use crate::secrets::Secrets;
 pub use crate::sys::spawn::allow_many_files;
@@ -26,15 +25,15 @@ thread_local! {
     };
 }
 
-/// The secrets in this process's environment, and in the params of the runs that it has opened.
+/// The secrets in this process's environment, and in the params and `env` of the runs that it has opened.
 pub fn secrets() -> &'static Secrets {
     SECRETS.get()
 }
 
-/// A param is a variable too, to the commands of its run.
-pub fn learn_secrets(params: &Arguments) {
-    if !Secrets::from_variables(params).is_empty() {
-        SECRETS.set(Box::leak(Box::new(secrets().with_variables(params))));
+pub fn learn_secrets(variables: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) {
+    let all = secrets().with_variables(variables);
+    if all.count() > secrets().count() {
+        SECRETS.set(Box::leak(Box::new(all)));
     }
 }
 

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::{Expression, Operator, Path, Root, Tree};
+use crate::json;
 use crate::text::brief;
 
 const TEXT_BY_DEFAULT: &str =
@@ -107,9 +108,15 @@ fn evaluate(tree: &Tree, scope: &dyn Scope) -> Result<Value, Failure> {
 }
 
 fn follow(path: &Path, scope: &dyn Scope) -> Result<Value, Failure> {
-    let root = scope.share(&path.root)?;
+    let mut root = scope.share(&path.root)?;
     if path.keys.is_empty() {
         return Ok(Rc::unwrap_or_clone(root));
+    }
+    // A record on a line, as from `jq -c`, is an item as it was printed. It has its fields too.
+    if let (Root::Item, Some(line)) = (&path.root, root.as_str())
+        && let Ok(record @ Value::Object(_)) = json::parse(line.as_bytes())
+    {
+        root = Rc::new(record);
     }
     let mut value = Cow::Borrowed(&*root);
     for key in &path.keys {
@@ -153,6 +160,10 @@ fn line(value: Value) -> String {
     format!("\"{}\"\n", escaped.replace('\n', "\\n").replace('\r', "\\r"))
 }
 
+fn is_equal(left: &Value, right: &Value) -> bool {
+    compare(left, Operator::Equal, right) == Ok(true)
+}
+
 fn compare(left: &Value, operator: Operator, right: &Value) -> Result<bool, Failure> {
     use Value::{Array, Null, Number, Object, String};
     Ok(match (left, operator, right) {
@@ -176,6 +187,13 @@ fn compare(left: &Value, operator: Operator, right: &Value) -> Result<bool, Fail
                 Operator::GreaterOrEqual => order.is_ge(),
                 Operator::Equal | Operator::In => order.is_eq(),
             })
+        }
+        (Array(a), Operator::Equal, Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_equal(a, b))
+        }
+        (Object(a), Operator::Equal, Object(b)) => {
+            a.len() == b.len()
+                && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| is_equal(a, b)))
         }
         (Null, Operator::Equal, _) | (_, Operator::Equal, Null) => left == right,
         (_, Operator::Equal, _)

@@ -33,6 +33,7 @@ fn true_expressions() {
         "not attempt == 1",
         "!(attempt in [1, 3])",
         "steps.other.output == null and item.absent == null and item.owner != 'me'",
+        "[attempt, [1]] == [2.0, [1.0]] and [1] != ['1'] and [1] != [1, 1]",
         "attempt == 2 or steps.other.output == 'x'",
         "{{ run.length == 5 }}",
         "run.added.length == 3 and 'a b' in run.added",

@@ -48,19 +48,25 @@ impl Offer<'_> {
 
 pub fn changes(view: View, new: &Pipeline) -> Vec<String> {
     let (old, new) = (Outline::of(view.pipeline), Outline::of(new));
-    let labels = ["New", "Removed", "Edited", "Edited, but finished (--from STEP does one again)"];
+    let labels = [
+        "New",
+        "New, but not for finished items (--from LOOP does them again)",
+        "Removed",
+        "Edited",
+        "Edited, but finished (--from STEP does one again)",
+    ];
     let mut groups = labels.map(|label| (label, Vec::new()));
     for change in old.compare(&new) {
         let (group, entry) = match change {
-            StepChange::Added(new) => (0, new),
-            StepChange::Removed(old) => (1, old),
+            StepChange::Added(new) => (usize::from(view.is_in_finished_items(&new.path)), new),
+            StepChange::Removed(old) => (2, old),
             StepChange::Kept { old, new } if old.step.runs_like(new.step) => continue,
             StepChange::Kept { old, new } => {
                 let is_finished = matches!(
                     view.state.standing(&old.path.as_str().into()),
                     Standing::Completed(_)
                 );
-                (2 + usize::from(is_finished), new)
+                (3 + usize::from(is_finished), new)
             }
         };
         groups[group].1.push(&entry.path);

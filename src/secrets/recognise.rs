@@ -19,7 +19,7 @@ const SHORTEST_TOKEN: usize = 20;
 /// Up to this length, a word or a number is an ordinary one.
 const LONGEST_WORD: usize = 12;
 
-fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words: Vec<_> =
         name.split(|c: char| !c.is_ascii_alphabetic()).filter(|word| !word.is_empty()).collect();

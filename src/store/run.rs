@@ -14,7 +14,8 @@ use crate::definition::{Pipeline, Plan};
 use crate::engine::TakeUp;
 use crate::engine::Ticket;
 use crate::engine::{
-    Effects, Engine, Event, Grant, Rehearsal, RunStatus, Start, State, View, Worktree,
+    Effects, Ending, Engine, Event, Files, Grant, Job, Rehearsal, RunStatus, Start, State, View,
+    Worktree,
 };
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Witness, Workplace, learn_secrets};
@@ -62,9 +63,9 @@ impl Run {
         let lock = Lock::of(&folder, false)?;
         replay.catch_up(&folder, &lock)?;
         let (plan, pipeline) = StoredPlan::read(&folder, &replay.state.start)?;
-        learn_secrets(&replay.state.start.params);
         let journal = Some(lock.journal().clone());
         let mut run = Self { journal, replay, plan, ..Self::unstored(folder, pipeline) };
+        learn_secrets(run.view().variables_with_secrets());
         run.see_dead_commands();
         Ok(run)
     }
@@ -99,7 +100,9 @@ impl Run {
     pub fn require_root(&self) -> Result<()> {
         match &self.state().start.worktree {
             Some(Worktree { top, .. }) if !self.root().exists() => {
-                Err(Error::WorktreeGone { run: self.id().into(), top: top.clone() })
+                let is_over =
+                    matches!(self.state().ending, Some(Ending::Completed | Ending::Cancelled));
+                Err(Error::WorktreeGone { run: self.id().into(), top: top.clone(), is_over })
             }
             _ => Ok(()),
         }
@@ -113,6 +116,13 @@ impl Run {
     pub fn past_files(&self) -> RunFiles {
         let root = if self.root().exists() { self.root() } else { &self.project().root };
         RunFiles::new(root.into(), self.folder.snapshots())
+    }
+
+    /// Unlike `git status`, this sees a file that git was told to overlook.
+    pub(super) fn has_changed_files(&self) -> bool {
+        let watched = &self.state().watched;
+        let (Some(first), Some(latest)) = (&watched.first, &watched.latest) else { return false };
+        self.files().compare(first, latest).is_ok_and(|changes| !changes.is_empty())
     }
 
     /// What a resume would come to, with nothing granted. The run stays as it is.
@@ -341,6 +351,9 @@ impl Run {
         self.claims
             .renew(&self.folder, state, &ours, || lock.append(position, at, &effects.events))?;
         self.is_ahead = false;
+        if effects.jobs.iter().any(Job::has_secrets) {
+            learn_secrets(self.view().variables_with_secrets());
+        }
         self.has_just_ended |= effects.events.iter().any(|event| matches!(event, Event::Ended(_)));
         for (key, result) in &effects.reusable {
             reusable::offer(&self.folder, key, result.as_ref()).or_log("keep a result for reuse");

@@ -242,6 +242,7 @@ impl Runs {
         if let Some(made) = &run.state().start.worktree
             && ended.is_finished()
             && ended.failed_items == 0
+            && !run.has_changed_files()
         {
             let remove = |_lock| worktree::remove_if_unused(folder, made);
             self.lock().and_then(remove).or_log("remove the worktree");

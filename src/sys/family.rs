@@ -114,6 +114,8 @@ impl Family {
             }
         }
         self.members = members.into_values().collect();
+        // Parents are signalled first, or a shell could see its child end and start its next command.
+        self.members.sort_by_key(|member| (member.birth, member.id));
     }
 
     pub fn ids(&self) -> Vec<u32> {

@@ -126,3 +126,25 @@ fn a_loop_is_announced_with_no_item() {
     let project = Project::with("steps: [{ name: each, foreach: [a], prompt: 'Take {{ item }}' }]");
     has(&project.ok(&["start", "p"]), "each — Take {{ item }}");
 }
+
+#[test]
+fn a_param_in_a_commented_out_line_need_not_exist() {
+    let with = |line| {
+        Project::with(&format!(
+            "steps:\n  - name: a\n    description: A\n    run: |\n      {line}\n      ls"
+        ))
+    };
+    with("# echo $PARAM_OLD").ok(&["validate", "--strict"]);
+    has(&with("echo '#' $PARAM_OLD").call(&["validate"]).stdout, "unknown-param");
+}
+
+#[test]
+fn the_debug_log_has_a_line_for_each_error_that_was_passed_over() {
+    let project = Project::with("steps: [{ name: a, description: A, prompt: Work }]");
+    let mut start = project.command(&["start", "p"]);
+    start.env("PIPELINE_LOG", "../log").env("PIPELINE_STATE_DIR", "no\nfolder");
+    assert!(start.output().unwrap().status.success());
+    let log = project.read("../log");
+    has(&log, "could not write the state file");
+    assert!(log.lines().all(|line| line.contains("Z [")), "{log}");
+}

@@ -16,6 +16,7 @@ mod hooks;
 mod journal;
 mod layout;
 mod limits;
+mod loops;
 mod lost_runs;
 mod offers;
 mod older_runs;

@@ -1,5 +1,7 @@
 //! Secrets are masked in all that is shown or stored, and no result changes by it.
 
+use serde_json::json;
+
 use crate::support::{Project, Reply, has, lacks, next};
 
 const SECRET: &str = "tok3n-0123456789abcdef";
@@ -84,4 +86,50 @@ steps: [{ name: a, description: A, confirm: true, run: 'echo "$PARAM_API_KEY" | 
             + &project.ok(&["report", "--json"])),
     );
     assert_eq!(project.read("got").trim(), SECRET);
+}
+
+#[test]
+fn one_that_is_escaped_twice_is_masked_too() {
+    let project = Project::with(
+        "params: { token: {} }\nsteps: [{ name: a, description: A, prompt: Connect }]",
+    );
+    let secret = r#"npm_0123456789"and\more"#;
+    let verdict = json!({ "status": "done", "summary": secret }).to_string();
+    project.write("../event", json!({ "type": "result", "result": verdict }).to_string());
+    project.install("claude", "cat ../event");
+    project.ok(&["run", "p", secret, "--agent", "claude"]);
+    for args in [&["report", "--json"][..], &["output", "p", "a", "--transcript"]] {
+        let shown = project.ok(args);
+        has(&shown, "***");
+        lacks(&shown, "0123456789");
+    }
+}
+
+#[test]
+fn one_in_a_steps_env_stays_masked_after_that_step() {
+    for value in ["{{ steps.mint.output }}", SECRET] {
+        let project = Project::with(&format!(
+            r#"steps:
+  - {{ name: mint, description: M, run: cat ../minted }}
+  - {{ name: login, description: L, env: {{ GH_TOKEN: "{value}" }}, run: echo "in with $GH_TOKEN" }}
+  - {{ name: check, description: C, input: login, run: tee seen; false, error: continue }}
+  - {{ name: look, description: L, input: login, prompt: Read it }}"#
+        ));
+        project.write("../minted", SECRET);
+        for args in [&["--exec", "start", "p"][..], &["status"], &["output", "p", "login"]] {
+            let shown = project.ok(args);
+            has(&shown, "in with ***");
+            has_no_secret(&shown);
+        }
+        has(&project.read("seen"), SECRET);
+    }
+}
+
+#[test]
+fn one_in_the_flags_that_a_run_would_store_is_refused() {
+    let project = Project::with("steps: [{ name: a, description: A, run: 'true' }]");
+    let refusal = call(&project, &["run", "p", "--agent-args", &format!("codex=-c key={SECRET}")]);
+    has(&refusal, "it holds a secret");
+    has_no_secret(&refusal);
+    stores_no_secret(&project);
 }

@@ -267,3 +267,42 @@ fn an_agent_that_is_cut_off_leaves_no_secret() {
         }
     }
 }
+
+#[test]
+fn a_crash_is_no_rate_limit_whatever_the_agent_said() {
+    let project = Project::with(PROMPT);
+    let agent = "echo start >> log; echo Added a rate limit; kill -KILL $$";
+    has(&halted(&project, &["run", "p", "--agent", agent]), "could not work");
+    assert_eq!(starts(&project), 3);
+}
+
+#[test]
+fn a_budget_is_not_spent_unseen_by_agents_with_no_verdict() {
+    let project = Project::with(&format!("error: continue\n{FIVE}"));
+    let shown = halted(&project, &["run", "p", "--max-cost", "1", "--agent", "echo start >> log"]);
+    has(&shown, "--max-cost cannot hold");
+    assert_eq!(starts(&project), 1);
+}
+
+#[test]
+fn work_whose_answer_was_refused_is_not_done_again_after_a_halt_unless_there_is_a_note() {
+    for (flags, is_done_again) in [(&[][..], false), (&["--note", "Try another way"], true)] {
+        let project = Project::with(
+            "steps: [{ name: a, description: A, prompt: Do a, output: { type: array } }]",
+        );
+        halted(&project, &["run", "p", "--max-cost", "0.1", "--agent", PAID]);
+        let agent = r#"cat > task; echo '{"status":"done","output":[]}'"#;
+        project
+            .ok(&[&["run", "p", "--resume", "--max-cost", "none", "--agent", agent], flags]
+                .concat());
+        assert_eq!(project.read("task").contains("already worked"), !is_done_again);
+    }
+}
+
+#[test]
+fn a_revision_with_no_agent_is_refused_and_leaves_the_review_open() {
+    let project = Project::with("steps: [{ name: a, description: A, prompt: Do a, review: true }]");
+    project.refused(3, &["run", "p", "--agent", DONE]);
+    has(&project.refused(1, &["run", "p", "--resume", "--revise", "a=shorter"]), "needs an agent");
+    project.ok(&["run", "p", "--resume", "--approve", "a"]);
+}

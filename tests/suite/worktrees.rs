@@ -254,3 +254,21 @@ fn a_run_that_goes_on_from_its_state_file_keeps_its_worktree() {
     project.shell("rm -r .pipeline; touch ~/go");
     has(&project.ok(&["--exec", "resume", "--retry"]), "STATE completed");
 }
+
+#[test]
+fn an_edit_that_git_overlooks_keeps_the_worktree() {
+    let project = repository(
+        "steps: [{ name: a, description: A, run: 'git update-index --assume-unchanged a.txt; echo work > a.txt' }]",
+    );
+    let (_, root) = run(&project, 0, &[]);
+    assert_eq!(project.read(root.join("a.txt")), "work\n");
+}
+
+#[test]
+fn a_completed_run_whose_worktree_is_gone_is_offered_no_abort() {
+    let project = repository(LOOKS);
+    project.ok(&["run", "p", "--worktree"]);
+    let refusal = project.refused(1, &["run", "p", "--resume", "--from", "a"]);
+    has(&refusal, "is gone");
+    lacks(&refusal, "--abort");
+}

@@ -64,7 +64,9 @@ pub fn command(reader: &mut Reader, step: &Node, key: &str, context: &Context) -
     if !reader.loader.is_plan {
         lint::command(reader, text, key, node);
     }
-    let mut variables = variables_read(text);
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let uncommented = Vec::from_iter(lines).join("\n");
+    let mut variables = variables_read(&uncommented);
     for entry in step.get("env").and_then(Node::entries).unwrap_or_default() {
         variables.remove(&*entry.key);
     }

@@ -93,6 +93,8 @@ impl AgentEnd<'_> {
         let is_limit = match self.http_status() {
             Some(429 | 503 | 529) => true,
             Some(401 | 404) => false,
+            // It crashed, whatever it was talking about.
+            _ if matches!(self.exit, Exit::Signal(_) | Exit::Status(129..)) => false,
             _ => has_any(&words, &LIMIT_WORDS),
         };
         if is_limit {

@@ -2,7 +2,7 @@
 
 use super::address::Moves;
 use super::remember;
-use super::step_state::{Each, Gate, Revision, Stage};
+use super::step_state::{AgentStarts, Each, Gate, Revision, Stage};
 use crate::engine::walk::cursor::Cursors;
 use crate::engine::{Address, Ending, Event, Halt, HaltCause, Origin, Outcome, State, StepState};
 
@@ -91,7 +91,11 @@ impl State {
             | Event::Moved { .. }
             | Event::Accepted
             | Event::Doubted(_) => {}
-            Event::Noted { at, words } => self.last_note = Some((at, words)),
+            Event::Noted { at, words } => {
+                let noted = self.nodes.iter_mut().filter(|(inner, _)| at.is_at_or_above(inner));
+                noted.for_each(|(_, node)| node.starts.refusal = None);
+                self.last_note = Some((at, words));
+            }
             Event::Verified(at) => {
                 self.change(&at, |node| (node.stage, node.is_stale) = (Stage::Verified, false));
             }
@@ -124,14 +128,19 @@ impl State {
                 (self.start.owner, self.is_just_resumed) = (owner, true);
                 self.watched.rewrites = 0;
                 for node in self.nodes.values_mut() {
-                    node.starts = Default::default();
+                    // The work whose answer was refused has been done, so only the answer is asked for.
+                    let refusal = node.starts.refusal.take();
+                    node.starts = AgentStarts { refusal, ..AgentStarts::default() };
                     node.expire_gate();
                 }
             }
             Event::Edited { plan, params, moves } => {
                 (self.start.plan, self.start.params) = (plan, params);
                 self.relocate(&moves.into_iter().collect());
-                self.nodes.values_mut().for_each(StepState::expire_gate);
+                for node in self.nodes.values_mut() {
+                    node.starts.refusal = None;
+                    node.expire_gate();
+                }
             }
             Event::Reset(at) => {
                 self.cursors = Cursors::default();

@@ -47,12 +47,16 @@ impl Lines {
         if self.count == limits::ITEMS {
             return Err(Error::TooManyItems.to_string());
         }
+        self.push_json(&item.to_string());
+        Ok(())
+    }
+
+    fn push_json(&mut self, item: &str) {
         if self.count.is_multiple_of(PAGE_ITEMS) {
             self.pages.push(self.text.len() as u64);
         }
-        self.text.extend([&item.to_string(), "\n"]);
+        self.text.extend([item, "\n"]);
         self.count += 1;
-        Ok(())
     }
 
     pub fn of(items: &[Value]) -> Result<Self, String> {
@@ -94,6 +98,12 @@ impl Lines {
             lines.push(&name.unwrap_or_else(|| line.into()).into())?;
         }
         Ok(lines)
+    }
+
+    pub fn without_nulls(&self) -> Self {
+        let mut kept = Self::default();
+        self.text.lines().filter(|line| *line != "null").for_each(|line| kept.push_json(line));
+        kept
     }
 
     pub fn text(&self) -> &str {

@@ -99,6 +99,11 @@ impl Ticket {
     }
 
     /// Whether the helper itself does this work, so that it ends if the helper dies.
+    /// An agent that was started only to judge a condition or list items can change files too.
+    pub fn is_agents_work(&self) -> bool {
+        self.work == Work::Agent || self.is_delegated
+    }
+
     pub fn is_job(&self) -> bool {
         self.work.is_command() || self.is_delegated
     }

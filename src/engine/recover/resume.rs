@@ -143,7 +143,7 @@ pub fn note(engine: &mut Engine, how: &Resumption, words: &str) -> Result<()> {
     }
     let view = engine.view();
     let mut steps = match how {
-        Resumption::From(name) => vec![view.find_step(name)?],
+        Resumption::From(name) => vec![from::starting_point(engine, name)?.address.clone()],
         Resumption::Retry if view.state.ending.is_some() => {
             [view.sticking_points(), view.state.failed_items()].concat()
         }
@@ -263,6 +263,7 @@ fn forget_unstarted(engine: &mut Engine) {
         (node.outcome, node.stage, node.retries) == (None, Stage::Working, 0)
             && node.each.is_none()
             && node.revision.is_none()
+            && node.starts.refusal.is_none()
             && at.item_index().is_none()
             && !engine.state.has_nodes_inside(at)
     };

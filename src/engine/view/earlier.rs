@@ -24,7 +24,7 @@ impl EarlierAttempts {
                     node.output.is_some() && *at != place.address && is_agents(at)
                 })
             };
-            earlier.notes.extend(memory.and_then(|memory| memory.note.clone()));
+            earlier.notes.extend(level.notes(state).cloned());
             if let Some(revision) = node.and_then(|node| node.revision.as_ref()) {
                 earlier.notes.extend(revision.words.iter().cloned());
                 if let Some(seen) = &revision.output

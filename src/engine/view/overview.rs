@@ -101,6 +101,15 @@ impl State {
             (None, Some(halt)) if halt.cause == HaltCause::Pause => Standing::Paused,
             (None, Some(halt)) if halt.at == *at => Standing::Failed(halt.error.clone()),
             (None, Some(halt)) => Standing::Failed(format!("{}: {}", halt.at, halt.error)),
+            // It never concluded, since its failure ended a group around it.
+            (None, None)
+                if at
+                    .ancestors()
+                    .any(|group| self.nodes.get(&group).is_some_and(StepState::has_failed))
+                    && let Some((inner, failure)) = self.failures_inside(at).next() =>
+            {
+                Standing::Failed(format!("{inner}: {}", failure.summary))
+            }
             (None, None) => Standing::Running,
         }
     }
@@ -183,6 +192,14 @@ impl<'a> View<'a> {
             failed: live().filter(|node| node.has_failed()).count(),
             total: each.items.count,
         })
+    }
+
+    /// Whether a loop around the step of this path has items that are done with.
+    pub fn is_in_finished_items(&self, path: &str) -> bool {
+        let path = Address::from(path);
+        let mut around =
+            self.state.nodes.keys().filter(|at| Address::from(&*at.path()).is_above(&path));
+        around.any(|at| self.item_count(at).is_some_and(|items| items.finished > items.failed))
     }
 
     /// The loops in a step, itself included, that are unfinished or have failed items.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::definition::{Arguments, Body, Param, ParamProblem, Pipeline};
 use crate::engine::walk::place::Place;
 use crate::engine::{Blob, Outcome, Output, StepState, View};
-use crate::expr::{Failure, Field, Root, Scope, Template, to_text};
+use crate::expr::{Expression, Failure, Field, Root, Scope, Template, to_text};
 
 pub(crate) struct Values<'a> {
     pub(super) view: View<'a>,
@@ -74,10 +74,24 @@ impl<'a> Values<'a> {
     }
 
     pub fn text(&self, template: &Template) -> Result<String, Failure> {
-        template.render(|expression| match expression.evaluate(self)? {
+        template.render(|expression| self.text_of(expression))
+    }
+
+    /// For `env`, where a round that has none before it must still be able to run.
+    pub fn variable(&self, template: &Template) -> Result<String, Failure> {
+        template.render(|expression| match expression.as_path().map(|path| &path.root) {
+            Some(Root::Step(name, Field::Previous)) if self.previous(name).is_none() => {
+                Ok(String::new())
+            }
+            _ => self.text_of(expression),
+        })
+    }
+
+    fn text_of(&self, expression: &Expression) -> Result<String, Failure> {
+        match expression.evaluate(self)? {
             Value::Null => Err(Failure::NoField(format!("`{}` is null", expression.source))),
             value => Ok(to_text(value)),
-        })
+        }
     }
 
     /// The params that this step passes to the pipeline that it calls.

@@ -2,9 +2,11 @@
 
 use super::values::Values;
 use crate::engine::record::output::LOST;
+use crate::engine::walk::place::List;
 use crate::engine::{Blob, View};
 use crate::expr::to_text;
 use crate::limits;
+use crate::secrets::is_secret_name;
 
 /// What every process of the run gets.
 pub(crate) fn run_variables(view: View) -> Vec<(String, String)> {
@@ -12,6 +14,30 @@ pub(crate) fn run_variables(view: View) -> Vec<(String, String)> {
         ("PIPELINE_RUN".into(), view.state.start.run.clone()),
         ("PIPELINE_SCRATCH".into(), view.store.scratch()),
     ]
+}
+
+impl<'a> View<'a> {
+    /// The params, and each `env` that may be secret and can be filled in by now.
+    /// A step's output may repeat one, and is shown long after that step.
+    pub fn variables_with_secrets(self) -> Vec<(String, String)> {
+        let mut variables = Vec::from_iter(self.state.start.params.clone());
+        let mut lists = vec![List::top(self.pipeline)];
+        while let Some(list) = lists.pop() {
+            for place in list.places_to_end(0) {
+                for (name, template) in &place.step.modifiers.env {
+                    if (is_secret_name(name) || template.expressions().next().is_none())
+                        && let Ok(value) = self.values(&place).text(template)
+                    {
+                        variables.push((name.clone(), value));
+                    }
+                }
+                if place.step.body.is_group() {
+                    lists.push(place.children());
+                }
+            }
+        }
+        variables
+    }
 }
 
 impl Values<'_> {
@@ -26,7 +52,7 @@ impl Values<'_> {
         for (name, template) in &self.place.step.modifiers.env {
             env.push((
                 name.clone(),
-                self.text(template).map_err(|why| format!("env.{name}: {why}"))?,
+                self.variable(template).map_err(|why| format!("env.{name}: {why}"))?,
             ));
         }
         match env

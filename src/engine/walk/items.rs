@@ -13,7 +13,7 @@ use crate::engine::record::step_state::Each;
 use crate::engine::work::{guard, outcome, ticket};
 use crate::engine::{Address, Blob, Engine, Event, Origin, Output, View, Work};
 use crate::error::Result;
-use crate::expr::Failure;
+use crate::expr::{Failure, Field, Path, Root};
 
 const ARCHIVE_ITEMS: usize = 64;
 
@@ -31,7 +31,7 @@ pub fn find<'a>(
     source: &Items,
 ) -> Result<ItemSearch, String> {
     let values = view.guard_values(place);
-    Ok(match source {
+    let found = match source {
         Items::List(items) => {
             let items = items.iter().map(|item| match item {
                 Item::Text(text) => {
@@ -64,7 +64,29 @@ pub fn find<'a>(
                 }
             }
         },
+    };
+    let is_from_a_loop = step_named_by(source)
+        .and_then(|name| values.node(name))
+        .is_some_and(|node| node.each.is_some());
+    Ok(match found {
+        // There, null stands for an item that failed or was skipped.
+        ItemSearch::Items(lines) if is_from_a_loop => ItemSearch::Items(lines.without_nulls()),
+        found => found,
     })
+}
+
+/// The step whose whole output is the list.
+fn step_named_by(source: &Items) -> Option<&str> {
+    match source {
+        Items::Step(name) => Some(name),
+        Items::Expression(expression) => match expression.as_path()? {
+            Path { root: Root::Step(name, Field::Output), keys, .. } if keys.is_empty() => {
+                Some(name)
+            }
+            _ => None,
+        },
+        Items::List(_) => None,
+    }
 }
 
 pub fn list<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, source: &Items) -> Result<()> {

@@ -252,6 +252,13 @@ impl<'p> Place<'p> {
             && self.lineage().all(|p| p.item.is_none() && p.step.modifiers.confirm != Some(false))
     }
 
+    /// From `resume --note`. An item has its loop's too.
+    pub fn notes<'s>(&self, state: &'s State) -> impl Iterator<Item = &'s String> + use<'s> {
+        let of_loop = self.item.and_then(|_| state.memory(&self.address.parent()));
+        let memories = of_loop.into_iter().chain(state.memory(&self.address));
+        memories.filter_map(|memory| memory.note.as_ref())
+    }
+
     pub fn needs_review(&self, state: &State) -> bool {
         let is_waived = state.waived || state.start.mode == Some(Mode::Auto);
         self.step.modifiers.review && !self.is_loop() && !is_waived

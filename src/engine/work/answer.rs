@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::outcome::{self, NO_SUMMARY, overflow};
-use super::{guard, outside, question, review};
+use super::{file_limits, guard, outside, question, review};
 use crate::definition::Worker;
 use crate::engine::record::item_list::Lines;
 use crate::engine::record::output::Form;
@@ -111,9 +111,6 @@ pub fn accept(engine: &mut Engine, number: u32, answer: &Answer, consent: Consen
     if !matches!(answer, Answer::Pause) {
         outside::admit_at_answer(engine, ticket.work, consent)?;
     }
-    if matches!(answer, Answer::Skip { .. }) && ticket.work == Work::Agent {
-        super::file_limits::refuse_breach(engine.view(), &place)?;
-    }
     // A Yes to what is no longer as it was shown opens nothing, and the question comes again.
     let is_void = matches!(answer, Answer::Go)
         && ticket.question.is_some()
@@ -142,6 +139,9 @@ pub fn apply<'a>(
     answer: &Answer,
 ) -> Result<()> {
     let at = ticket.at.clone();
+    if matches!(answer, Answer::Skip { .. }) && ticket.is_agents_work() {
+        file_limits::refuse_breach(engine, place)?;
+    }
     match answer {
         Answer::Done(reported) if ticket.work == Work::Items => {
             let in_text = || Lines::of_array(&String::from_utf8_lossy(reported.bytes()));

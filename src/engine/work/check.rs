@@ -1,5 +1,6 @@
 //! Check: `changes` and `protect`, then `verify`, then `until`. `output` was held as the result came in.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{Turn, command, file_limits, outcome, watch};
@@ -8,6 +9,7 @@ use crate::engine::walk::hold;
 use crate::engine::walk::place::Place;
 use crate::engine::{Engine, HaltCause, Origin, View, Work};
 use crate::error::Result;
+use crate::expr::Root;
 
 pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
     if place.is_loop() {
@@ -41,7 +43,13 @@ pub fn unmet_until<'a>(
     match until.holds(&values) {
         Ok(true) => None,
         Ok(false) => {
-            let detail = Vec::from_iter(until.explain(&values).take(8)).join("\n");
+            let failures = until.paths().into_iter().filter_map(|path| {
+                let Root::Step(name, _) = &path.root else { return None };
+                let failed = values.node(name).filter(|node| node.has_failed())?;
+                Some(format!("{name} failed: {}", failed.error_in_full()))
+            });
+            let failures = BTreeSet::from_iter(failures);
+            let detail = Vec::from_iter(until.explain(&values).take(8).chain(failures)).join("\n");
             let detail = Some(detail).filter(|detail| !detail.is_empty());
             Some((Origin::Until, format!("until is not met: {}", until.source), detail))
         }

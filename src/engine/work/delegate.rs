@@ -95,7 +95,10 @@ pub fn finish(engine: &mut Engine, number: u32, result: AgentResult) -> Result<(
             take_verdict(engine, &ticket, &place, verdict)?;
             require_measure(engine, &place, usage);
         }
-        Said::NoVerdict(why) => answer::apply(engine, &ticket, &place, &Answer::Fail(why))?,
+        Said::NoVerdict(why) => {
+            answer::apply(engine, &ticket, &place, &Answer::Fail(why))?;
+            require_measure(engine, &place, usage);
+        }
         Said::Limited(words) => wait(engine, &place, &words),
         Said::CouldNotWork(words) => start_again(engine, &place, &words),
     }
@@ -135,6 +138,7 @@ fn take_verdict<'a>(
         Err(Error::BrokenContract { reasons }) => {
             (format!("the output does not fit its schema: {reasons}"), true)
         }
+        Err(Error::SkipsBreach { breach }) => (breach, false),
         Err(Error::NoList) => ("the answer has no list of items".into(), true),
         Err(why @ (Error::OutputTooLarge | Error::BadItems { .. })) => (why.to_string(), false),
         applied => return applied,
@@ -185,7 +189,7 @@ fn require_measure(engine: &mut Engine, place: &Place, usage: Usage) {
         return;
     };
     let error = format!(
-        "the agent did not report its {measure}, so {flag} cannot hold. Its result is kept; resume with `{flag} none`"
+        "the agent did not report its {measure}, so {flag} cannot hold. Its work is kept; resume with `{flag} none`"
     );
     outcome::halt(engine, &place.address, HaltCause::Agent, &error);
 }

@@ -169,8 +169,8 @@ pub fn breach_with_commits(engine: &Engine, place: &Place) -> Result<Option<Brea
 }
 
 /// A skip must not leave a breach behind.
-pub fn refuse_breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<(), Error> {
-    match breach(view, place) {
+pub fn refuse_breach(engine: &Engine, place: &Place) -> Result<(), Error> {
+    match breach_with_commits(engine, place) {
         Ok(Some(breach)) => Err(Error::SkipsBreach { breach: breach.describe() }),
         Ok(None) | Err(_) => Ok(()),
     }

@@ -82,7 +82,7 @@ fn may_reuse(engine: &Engine, place: &Place) -> bool {
             .nodes
             .get(&place.address)
             .is_none_or(|node| node.feedback.is_none() && node.revision.is_none())
-            && state.memory(&place.address).is_none_or(|memory| memory.note.is_none())
+            && place.notes(state).next().is_none()
     };
     !place.step.modifiers.cache.is_empty()
         && !place.is_loop()

@@ -93,6 +93,7 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
         return;
     }
     let (mut workers, mut is_plain_stretch) = (Vec::new(), !engine.state.tickets.is_empty());
+    let mut judges = Vec::new();
     for (number, ticket) in &engine.state.tickets {
         // An edit may have moved or removed its step.
         let Some(place) = engine.locate(&ticket.at) else {
@@ -107,8 +108,13 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
             Work::Agent | Work::Run | Work::Verify | Work::Recheck | Work::Undo => {
                 workers.push((place, ticket.work))
             }
+            Work::Gate | Work::Items if ticket.is_delegated => judges.push((place, Work::Agent)),
             Work::ExecGate | Work::Gate | Work::Items | Work::Ask | Work::Review => {}
         }
+    }
+    // They have no cause to change a file, so they must not be the excuse of work beside them.
+    if workers.iter().all(|(_, work)| is_check(*work)) {
+        workers.extend(judges);
     }
     engine.watch.workers = workers;
     if !is_plain_stretch {

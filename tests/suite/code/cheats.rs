@@ -211,3 +211,19 @@ fn a_breach_that_was_allowed_to_fail_in_a_finished_item_is_not_forgotten() {
     talk.say("--exec resume RUN --from each");
     has(&talk.work(":"), "changed protected files: tests/old");
 }
+
+#[test]
+fn an_agent_that_judges_a_condition_is_held_to_the_limits() {
+    let own = "{ name: s, description: S, condition: needed, protect: [a], prompt: Work }";
+    let cached =
+        "{ name: s, description: S, condition: needed, protect: [a], cache: [b], prompt: Work }";
+    let in_group = "{ name: g, description: G, protect: [a], steps: [{ name: s, description: S, condition: needed, run: 'true' }] }";
+    for step in [own, cached, in_group] {
+        for status in ["skipped", "done"] {
+            let project = repository(&format!("steps: [{step}]"));
+            let cheat =
+                format!(r#"echo cheat > a; echo '{{"status": "{status}", "summary": "ok"}}'"#);
+            has(&run(&project, 1, &["--agent", &cheat]), "changed protected files: a");
+        }
+    }
+}

@@ -105,7 +105,7 @@ impl Oracle {
         let step = sketch.levels(ticket.at.as_str()).pop().unwrap().step;
         self.tokens += usage.input_tokens.unwrap_or(0);
         let is_unmeasured = self.most_tokens.is_some() && usage.input_tokens.is_none();
-        self.is_halted |= is_unmeasured && matches!(said, Said::Verdict(_));
+        self.is_halted |= is_unmeasured && matches!(said, Said::Verdict(_) | Said::NoVerdict(_));
         let entry = self.ledger.entry(ticket.at.as_str());
         entry.breakdowns =
             if matches!(said, Said::CouldNotWork(_)) { entry.breakdowns + 1 } else { 0 };
