@@ -104,6 +104,11 @@ pub enum Error {
         "The state file does not keep the secret value of `{name}`. Add it to this call: {name}=VALUE"
     )]
     SecretParamLost { name: String },
+    #[error(
+        "The edit reads the output of {step}, which was stored with its secrets masked. \
+        Do that step again with --from {step}."
+    )]
+    OutputIsMasked { step: String },
     #[error("Cannot start from {step}: {why}.")]
     CannotStartFrom { step: String, why: &'static str },
     #[error(
@@ -204,9 +209,9 @@ pub enum Error {
         If the user wants it, repeat this call with --exec as its first argument."
     )]
     EvadesLimits { how: &'static str },
-    #[error("The step cannot be skipped, since it has {}. Put that back first.",
+    #[error("The step has {}. Put that back first, then answer again.",
         one_line(.breach, 1500))]
-    SkipsBreach { breach: String },
+    LeavesBreach { breach: String },
     #[error("--accept-changes is the user's to give, so it needs --exec as the first argument.")]
     AcceptNeedsExec,
 }

@@ -15,7 +15,8 @@ use crate::error::{Error, IoContext, Result};
 use crate::expr::{Pattern, Patterns};
 use crate::render::layout::cell;
 use crate::render::{Format, Screen, progress, to_json};
-use crate::store::Run;
+use crate::store::{Run, Runs};
+use crate::sys::log::OrLog;
 use crate::text::{listed, shell_word};
 
 #[derive(Args)]
@@ -167,6 +168,10 @@ pub fn undo(call: &Call, args: &Undo) -> CallResult {
         })?;
         patch = Some(store.path(&kept));
         undone = checkout.undo(&own, true)?;
+        if run.state().ending.is_none() {
+            let observe = |mut live: Run| live.observe();
+            Runs::of(run.project()).open(run.id()).and_then(observe).or_log("record an undo");
+        }
     }
     undone.left.extend(
         shared.into_iter().map(|change| (change.path, "somebody else has changed it too".into())),

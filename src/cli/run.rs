@@ -152,16 +152,16 @@ fn last_word_on_worktree(run: &Run) -> Option<String> {
 pub fn run(call: &Call, args: RunAlone) -> CallResult {
     let crew = Crew::new(args.agent.as_deref(), &args.agent_flags)?;
     let mut console = Console::new(call.format);
-    let mut driver = if args.resume {
-        resume(&args, crew, &mut console)?
-    } else {
-        start_alone(call, &args, crew, &mut console)?
-    };
-    let prepared = Prepared {
+    let mut prepared = Prepared {
         approvals: args.approve.clone(),
         answers: args.answer.clone(),
         revisions: args.revise.clone(),
         accepts_changes: args.accept_changes,
+    };
+    let mut driver = if args.resume {
+        resume(&args, &mut prepared, crew, &mut console)?
+    } else {
+        start_alone(call, &args, crew, &mut console)?
     };
     let unanswered = work_alone(&mut driver, &mut console, prepared)?;
 
@@ -219,11 +219,19 @@ fn start_alone(
     Ok(driver)
 }
 
-fn resume(args: &RunAlone, crew: Crew, console: &mut Console) -> CallResult<Driver> {
+fn resume(
+    args: &RunAlone,
+    prepared: &mut Prepared,
+    crew: Crew,
+    console: &mut Console,
+) -> CallResult<Driver> {
     let (name, params) = split_name(&args.words);
     let how = args.from.clone().map_or(Resumption::Retry, Resumption::From);
     let mut found = Resumable::open(find_for(&how, name, &owner())?, params)?;
     found.run.claims_every_ticket = true;
+    if how == Resumption::Retry {
+        prepared.tie_to_open_questions(found.run.state());
+    }
     let consent =
         Consent { exec: true, accepts_changes: args.accept_changes, ..Consent::default() };
     let (waives, note) = (args.auto, args.note.as_deref());

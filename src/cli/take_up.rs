@@ -5,7 +5,7 @@ use super::response::{CallResult, Refusal};
 use super::settings::SettingFlags;
 use super::start::Loaded;
 use crate::drive::{Crew, Driver};
-use crate::engine::{Ending, Grant, Owner, Resumption, TakeUp};
+use crate::engine::{Ending, Grant, Owner, Resumption, StepState, TakeUp};
 use crate::error::{Error, Result};
 use crate::project::Catalog;
 use crate::render::progress;
@@ -81,6 +81,8 @@ pub fn find_for(how: &Resumption, name: Option<&str>, caller: &Owner) -> Result<
     match find_unfinished(name, caller)? {
         Lookup::One(target, _) => Ok(target),
         Lookup::Several(summaries) => Err(several(&summaries)),
+        // So that `run NAME --resume || run NAME` starts anew after a run with failed items.
+        Lookup::None if *how == Resumption::Retry => Err(Error::NothingHalted),
         Lookup::None => finished_run_for(how, name),
     }
 }
@@ -133,10 +135,16 @@ impl Resumable {
         let Self { run, edit, whole } = self;
         let changes =
             if run.is_edited_by(&edit) { changes(run.view(), &edit.pipeline) } else { Vec::new() };
+        let masked = run.view().masked_outputs_read_by(&edit.pipeline);
         let mut driver = Driver::new(run, grant, crew);
         driver.take_over(Some(&edit), |engine| {
             engine.configure(settings.over(engine.view().state.settings.clone()));
-            engine.resume(&TakeUp { whole: whole.as_ref().map(Run::state), ..take_up })
+            engine.resume(&TakeUp { whole: whole.as_ref().map(Run::state), ..take_up })?;
+            let nodes = &engine.view().state.nodes;
+            match masked.iter().find(|at| nodes.get(*at).is_some_and(StepState::is_completed)) {
+                Some(at) => Err(Error::OutputIsMasked { step: at.to_string() }),
+                None => Ok(()),
+            }
         })?;
         let view = driver.run.view();
         let opening = [progress::resuming(view)].into_iter().chain(progress::worktree(view));

@@ -1,7 +1,9 @@
 //! `run`: with no conversation, each question goes to a flag or to the terminal.
 
 use super::{Console, Driver, Watcher};
-use crate::engine::{Action, ActionKind, Answer, Consent, Reported, Route, RunStatus};
+use crate::engine::{
+    Action, ActionKind, Address, Answer, Consent, Reported, Route, RunStatus, State,
+};
 use crate::error::{Error, Result};
 
 /// How much of an output a question shows.
@@ -16,10 +18,24 @@ pub struct Prepared {
     pub accepts_changes: bool,
 }
 
+fn is_name_of(at: &Address, step: &str) -> bool {
+    step == at.as_str() || at.as_str().rsplit('/').next() == Some(step)
+}
+
 impl Prepared {
+    /// A Yes is to the question that the user was shown, and must not pass to the same step of another item.
+    pub fn tie_to_open_questions(&mut self, state: &State) {
+        for question in state.tickets.values().filter(|ticket| ticket.asks) {
+            let is_in_item = question.at.segments().any(|(_, item)| item.is_some());
+            let approval = self.approvals.iter_mut().find(|step| is_name_of(&question.at, step));
+            if is_in_item && let Some(approval) = approval {
+                *approval = question.at.to_string();
+            }
+        }
+    }
+
     fn take(&mut self, action: &Action) -> Option<Answer> {
-        let at = action.heading.at.as_str();
-        let names = |step: &str| step == at || at.rsplit('/').next() == Some(step);
+        let names = |step: &str| is_name_of(&action.heading.at, step);
         let words = |given: &mut Vec<(String, String)>| {
             given.iter().position(|(step, _)| names(step)).map(|index| given.remove(index).1)
         };

@@ -81,6 +81,13 @@ pub fn secrets_in(name: &str, value: &str) -> Vec<String> {
     for password in value.split("://").skip(1).filter_map(password) {
         secrets.extend([password.to_owned(), percent_decoded(password)]);
     }
+    if value.contains("://") {
+        let settings =
+            value.split(['?', '&', ';', ' ']).skip(1).filter_map(|it| it.split_once('='));
+        for (_, secret) in settings.filter(|(key, _)| is_secret_name(key)) {
+            secrets.extend([secret.to_owned(), percent_decoded(secret)]);
+        }
+    }
     if is_secret_name(name) {
         let value = value.trim();
         secrets.push(value.to_owned());

@@ -33,6 +33,10 @@ fn short_and_ordinary_values_are_left_alone() {
 
 #[test]
 fn a_url_loses_only_its_password() {
+    let query = "postgres://db/app?user=application&password=made-up-42&ssl=1";
+    let masked = Secrets::from_variables([("URL", query)]).mask(query);
+    assert_eq!(masked, "postgres://db/app?user=application&password=***&ssl=1");
+
     let url = "postgres://app:made%40up-42@db.invalid/app";
     let secrets = Secrets::from_variables([("DATABASE_URL", url)]);
     assert_eq!(secrets.mask(url), "postgres://app:***@db.invalid/app");

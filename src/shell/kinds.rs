@@ -1,6 +1,6 @@
 //! What well-known commands do with their input and mean by their status.
 
-use super::{Command, Pipe, Syntax, Word};
+use super::{Command, Pipe, Statements, Syntax, Word};
 use crate::text::is_among;
 
 const GREPS: [&str; 5] = ["grep", "egrep", "fgrep", "zgrep", "rg"];
@@ -68,8 +68,16 @@ impl<'t> Command<'t> {
 
     /// Whether it writes until its reader goes away.
     pub fn is_endless(&self) -> bool {
-        if let Syntax::Block { conditions, repeats: true, .. } = &self.form {
-            return conditions.iter().flatten().any(|test| test.pipes[0].is_no_op());
+        let never_ends = |list: &Statements| {
+            list.iter().flat_map(|it| &it.pipes).any(|pipe| pipe.last().is_endless())
+        };
+        match &self.form {
+            Syntax::Unit(list) => return never_ends(list),
+            Syntax::Block { conditions, bodies, repeats } => {
+                let always_holds = conditions.iter().flatten().any(|test| test.pipes[0].is_no_op());
+                return (*repeats && always_holds) || bodies.iter().any(never_ends);
+            }
+            _ => {}
         }
         let shows_a_log =
             self.words().iter().any(|word| is_among(word.text, "tail logs journalctl"));

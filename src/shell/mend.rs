@@ -127,9 +127,9 @@ impl<'t> Mender<'t> {
 
     fn pipe(&mut self, pipe: &Pipe<'t>, place: Situation) {
         let mut has_endless_writer = false;
-        let mut wants_drain = !place.is_excused && !self.handles_pipes;
+        let mut wants_drain = !place.is_excused;
         for (index, command) in pipe.commands.iter().enumerate() {
-            if index > 0 && wants_drain && command.may_stop_reading() {
+            if index > 0 && wants_drain && !self.handles_pipes && command.may_stop_reading() {
                 if has_endless_writer {
                     let pipe = self.text[pipe.span.clone()].to_owned();
                     self.doubts.push(Doubt::EndlessWriter { pipe, is_tested: place.is_tested });
@@ -139,6 +139,8 @@ impl<'t> Mender<'t> {
                 }
             }
             has_endless_writer |= command.is_endless();
+            // As in `(yes || true) | head`, where the writer may also be a function.
+            self.handles_pipes |= place.is_excused && pipe.last().is_endless();
             self.command(command, place);
         }
     }

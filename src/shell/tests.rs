@@ -34,6 +34,7 @@ fn an_endless_writer_is_a_doubt_and_is_never_read_to_its_end() {
             "tr -dc a-z </dev/urandom | head -c 8",
             false,
         ),
+        ("{ a; yes; } | head", "{ a; yes; } | head", false),
         ("while :; do a; done | head", "while :; do a; done | head", false),
     ] {
         let mended = mend(text, &[]);
@@ -67,5 +68,16 @@ fn any_text_is_only_added_to() {
     }
     for open in ["$(", "${", "{ ", "f() ", "x=(", "$(( ("] {
         assert_eq!(mend(&open.repeat(20_000), &[]).doubts, [Doubt::Unread]);
+    }
+}
+
+#[test]
+fn an_endless_writer_whose_failure_is_excused_is_left_alone() {
+    for text in [
+        "(tr -dc a-z </dev/urandom || true) | head -c 16",
+        "many() { yes || true; }; many | head -n 2",
+    ] {
+        let mended = mend(text, &[]);
+        assert_eq!((mended.text.as_str(), mended.doubts), (text, Vec::new()));
     }
 }

@@ -351,7 +351,9 @@ impl Run {
         self.claims
             .renew(&self.folder, state, &ours, || lock.append(position, at, &effects.events))?;
         self.is_ahead = false;
-        if effects.jobs.iter().any(Job::has_secrets) {
+        let is_new =
+            matches!(effects.events.first(), Some(Event::Started(_) | Event::Edited { .. }));
+        if is_new || effects.jobs.iter().any(Job::has_secrets) {
             learn_secrets(self.view().variables_with_secrets());
         }
         self.has_just_ended |= effects.events.iter().any(|event| matches!(event, Event::Ended(_)));

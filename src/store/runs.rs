@@ -154,7 +154,7 @@ impl Runs {
         let folder = Folder::of(&self.project, id);
         match folder.path.symlink_metadata() {
             Ok(found) if !found.is_dir() => Err(Error::RunNotFound { name: id.into() }),
-            Ok(_) if runs_folder::is_tracked(&self.project, id) => {
+            Ok(_) if !runs_folder::admits(&self.project, id) => {
                 Err(Error::RunIsTracked { run: id.into() })
             }
             Ok(_) => Ok(folder),

@@ -7,6 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use super::signpost;
 use crate::checkout::GitFolders;
 use crate::project::{Project, RUNS_FOLDER};
 use crate::sys::files::{self, create_private_folder, is_mine, is_shared, replace, sync_folder};
@@ -107,24 +108,23 @@ pub fn birthmark(project: &Project, run: &str) -> PathBuf {
     project.runs_folder().join(".git").join(run)
 }
 
-/// Whether the run came with a clone. Git is asked only about a run with no birthmark.
-pub fn is_tracked(project: &Project, run: &str) -> bool {
+/// False if the run came with a clone. One that an earlier version made, or that was copied here, is taken in.
+pub fn admits(project: &Project, run: &str) -> bool {
     if birthmark(project, run).exists() {
-        return false;
+        return true;
     }
-    let Some(repository) = GitFolders::around(project) else { return false };
     let path = Path::new(RUNS_FOLDER).join(run);
-    match repository.tracks(&path).or_log("ask git about a run") {
-        Some(true) => true,
-        Some(false) => {
-            // It may be an earlier version's, which `git clean` would still remove.
-            renew(project);
-            mark_as_own(project, run);
-            false
-        }
+    let is_tracked = GitFolders::around(project).map_or(Ok(false), |git| git.tracks(&path));
+    let Some(is_tracked) = is_tracked.or_log("ask git about a run") else {
         // Git does not make private folders.
-        None => !files::is_private(&project.root.join(path)),
+        return files::is_private(&project.root.join(path));
+    };
+    if !is_tracked {
+        renew(project);
+        mark_as_own(project, run);
+        signpost::put_up(run, project);
     }
+    !is_tracked
 }
 
 pub fn mark_as_own(project: &Project, run: &str) {

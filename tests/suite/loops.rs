@@ -117,3 +117,31 @@ fn in_the_first_round_a_variable_from_previous_is_empty() {
     project.ok(&["run", "p"]);
     assert_eq!(project.read("log"), "x\nxx\n");
 }
+
+#[test]
+fn a_completed_run_with_a_failed_item_is_resumed_only_by_its_id() {
+    let project = Project::with(
+        "steps: [{ name: each, description: E, foreach: [a], error: continue, run: 'false' }]",
+    );
+    let id = project.json(&["run", "p"])["run"].as_str().unwrap().to_owned();
+    has(&project.refused(1, &["run", "p", "--resume"]), "No halted pipelines");
+    has(&project.ok(&["run", &id, "--resume"]), "[Failed] each[1]");
+}
+
+#[test]
+fn a_yes_to_one_items_question_does_not_pass_to_the_next_item() {
+    let project = Project::with(
+        "steps:
+  - name: each
+    description: E
+    foreach: [x, y]
+    steps: [{ name: ship, description: S, confirm: true, run: echo $ITEM >> log }]",
+    );
+    project.refused(3, &["run", "p"]);
+    let edited = project.read("workflows/p.yaml").replace("S,", "S, when: item == 'y',");
+    project.write("workflows/p.yaml", edited);
+    let approve = ["run", "p", "--resume", "--approve", "ship"];
+    project.refused(3, &approve);
+    project.ok(&approve);
+    assert_eq!(project.read("log"), "y\n");
+}

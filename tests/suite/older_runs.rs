@@ -124,3 +124,15 @@ fn the_first_write_raises_the_format_and_puts_the_runs_out_of_gits_reach() {
     assert_eq!(project.ok(&["output", WAITING, "a"]), "Did a");
     assert_eq!(mode(project.root.join(".pipeline/runs")), 0o700);
 }
+
+#[test]
+fn after_a_look_from_inside_an_older_run_is_found_from_any_folder() {
+    let project = format_1();
+    let from_outside = || {
+        let mut status = project.command(&["status", HALTED]);
+        status.current_dir(project.home()).output().unwrap().status.success()
+    };
+    assert!(!from_outside());
+    project.ok(&["status"]);
+    assert!(from_outside());
+}

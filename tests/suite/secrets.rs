@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, Reply, has, lacks, next};
+use crate::support::{Project, Reply, has, lacks, next, pipeline};
 
 const SECRET: &str = "tok3n-0123456789abcdef";
 
@@ -132,4 +132,46 @@ fn one_in_the_flags_that_a_run_would_store_is_refused() {
     has(&refusal, "it holds a secret");
     has_no_secret(&refusal);
     stores_no_secret(&project);
+}
+
+#[test]
+fn an_edit_does_not_feed_a_masked_output_to_a_step() {
+    let project = Project::with(
+        "steps:
+  - { name: make, description: M, run: 'echo \"key=$API_TOKEN\"' }
+  - { name: use, description: U, run: grep key > seen }",
+    );
+    call(&project, &["run", "p"]);
+    project.write(
+        "workflows/p.yaml",
+        project.read("workflows/p.yaml").replace("U,", "U, input: make,"),
+    );
+    has(&call(&project, &["run", "p", "--resume"]), "--from make");
+    call(&project, &["run", "p", "--resume", "--from", "make"]);
+    has(&project.read("seen"), SECRET);
+}
+
+#[test]
+fn a_summary_that_a_step_reads_is_exact() {
+    let project = Project::with(
+        "steps:
+  - { name: pick, description: P, prompt: Pick }
+  - { name: use, description: U, env: { X: '{{ steps.pick.summary }}' }, run: echo $X > seen }",
+    );
+    let agent = r#"printf '{"status":"done","summary":"%s"}' "$API_TOKEN""#;
+    has_no_secret(&call(&project, &["run", "p", "--agent", agent]));
+    has(&project.read("seen"), SECRET);
+}
+
+#[test]
+fn a_param_that_is_passed_on_as_a_secret_is_one() {
+    let project = Project::with(
+        "params: { login: {} }
+steps: [{ name: a, description: A, pipeline: sub, with: { token: '{{ params.login }}' } }]",
+    );
+    let sub = "params: { token: {} }\nsteps: [{ name: b, description: B, prompt: Work }]";
+    project.write("workflows/sub.yaml", pipeline("sub", sub));
+    has_no_secret(&project.ok(&["start", "p", SECRET]));
+    has_no_secret(&project.read(project.state_file("p")));
+    has_no_secret(&project.ok(&["report", "--json"]));
 }

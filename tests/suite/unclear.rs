@@ -119,7 +119,7 @@ fn a_failed_item_goes_no_further_is_counted_everywhere_and_is_redone_by_a_retry(
     has(&project.ok(&["resume", "p"]), "No halted pipelines found.");
 
     project.shell("rm log; touch mended");
-    has(&project.ok(&["run", "p", "--resume"]), "All 2 steps completed successfully");
+    has(&project.ok(&["--exec", "resume", "p", "--retry"]), "All 2 steps completed successfully");
     assert_eq!(project.read("log"), "commit b\nafter\n");
     project.refused(1, &["run", "p", "--resume"]);
 }

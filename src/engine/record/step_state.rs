@@ -132,7 +132,17 @@ impl StepState {
         if is_under_review {
             self.stage = Stage::Produced;
         }
-        self.is_stale |= is_under_review || self.is_completed();
+        let has_finished_items =
+            self.each.as_ref().is_some_and(|each| each.begun > each.live.len());
+        self.is_stale |= is_under_review || has_finished_items || self.is_completed();
+    }
+
+    /// No attempt has given a result yet, and no item has begun.
+    pub(crate) fn is_untried(&self) -> bool {
+        (self.outcome, self.stage, self.retries) == (None, Stage::Working, 0)
+            && self.revision.is_none()
+            && self.starts.refusal.is_none()
+            && self.each.as_ref().is_none_or(|each| each.begun == 0)
     }
 
     pub fn is_blocked(&self) -> bool {
@@ -198,8 +208,9 @@ impl StepState {
     pub(crate) fn restart(&mut self, retries: u32) {
         (self.outcome, self.ended_at, self.output, self.detail) = (None, None, None, None);
         (self.stage, self.retries, self.stops) = (Stage::Working, retries, false);
-        (self.starts, self.reused, self.checked, self.is_stale, self.is_undone) =
-            Default::default();
+        (self.starts, self.reused, self.checked, self.is_undone) = Default::default();
+        // A loop keeps its finished items.
+        self.is_stale &= self.each.is_some();
         self.expire_gate();
     }
 }

@@ -99,9 +99,9 @@ impl Ticket {
     }
 
     /// Whether the helper itself does this work, so that it ends if the helper dies.
-    /// An agent that was started only to judge a condition or list items can change files too.
-    pub fn is_agents_work(&self) -> bool {
-        self.work == Work::Agent || self.is_delegated
+    /// An agent is only to list items, or was started only to judge a condition. It may change files even so.
+    pub fn is_judgement(&self) -> bool {
+        self.work == Work::Items || (self.work == Work::Gate && self.is_delegated)
     }
 
     pub fn is_job(&self) -> bool {

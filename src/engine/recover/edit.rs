@@ -6,8 +6,10 @@ use super::resume::{Allowance, is_hidden, reopen};
 use crate::definition::{Arguments, Modifiers, Outline, Pipeline, StepChange};
 use crate::engine::record::address::Moves;
 use crate::engine::record::step_state::Stage;
+use crate::engine::walk::place::locate;
 use crate::engine::work::outcome;
-use crate::engine::{Address, Blob, Engine, Event, Outcome};
+use crate::engine::{Address, Blob, Engine, Event, Outcome, Output, View};
+use crate::secrets::MASK;
 
 /// How the tree of steps has changed, in paths.
 #[derive(Default)]
@@ -89,6 +91,21 @@ pub fn take_edit(engine: &mut Engine, old: &Pipeline, plan: Blob, params: Argume
         } else if is_open_group || in_doubt.contains(&at) || gains_work(engine, &at, &difference) {
             reenter(engine, &at);
         }
+    }
+}
+
+impl View<'_> {
+    /// The steps whose output nothing read, so that it was stored masked, and which `edited` does read.
+    pub fn masked_outputs_read_by(&self, edited: &Pipeline) -> Vec<Address> {
+        let is_read = |pipeline, at| locate(pipeline, at).is_some_and(|place| place.is_read());
+        let has_mask = |output: &Output| {
+            let bytes = output.blob.bytes(self.store).unwrap_or_default();
+            memchr::memmem::find(&bytes, MASK.as_bytes()).is_some()
+        };
+        let masked = self.state.nodes.iter().filter(|(at, node)| {
+            is_read(edited, at) && !is_read(self.pipeline, at) && node.value().is_some_and(has_mask)
+        });
+        masked.map(|(at, _)| at.clone()).collect()
     }
 }
 

@@ -41,7 +41,7 @@ pub fn take_up(engine: &mut Engine, take_up: &TakeUp) -> Result<()> {
         }
     }
     if let Some(words) = note {
-        resume::note(engine, how, words)?;
+        resume::note(engine, how, words, *whole)?;
     }
     resume::resume(engine, how, owner.clone())?;
     if *waives {

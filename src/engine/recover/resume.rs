@@ -9,7 +9,8 @@ use crate::engine::walk::place::List;
 use crate::engine::work::recheck::WAIVED_RECHECK;
 use crate::engine::work::{outcome, review};
 use crate::engine::{
-    Address, Ending, Engine, Event, Halt, HaltCause, Notice, Origin, Outcome, Owner, StepState,
+    Address, Ending, Engine, Event, Halt, HaltCause, Notice, Origin, Outcome, Owner, State,
+    StepState,
 };
 use crate::error::{Error, Result};
 
@@ -137,7 +138,13 @@ fn take_up_items(engine: &mut Engine, items: &[Address]) {
     }
 }
 
-pub fn note(engine: &mut Engine, how: &Resumption, words: &str) -> Result<()> {
+/// `whole` is the state with its finished items.
+pub fn note(
+    engine: &mut Engine,
+    how: &Resumption,
+    words: &str,
+    whole: Option<&State>,
+) -> Result<()> {
     fn has_agent_work(step: &Step) -> bool {
         step.body.is_agent_work() || step.body.children().0.iter().any(has_agent_work)
     }
@@ -168,6 +175,12 @@ pub fn note(engine: &mut Engine, how: &Resumption, words: &str) -> Result<()> {
         if awaits_judgement && *how == Resumption::Retry {
             review::revise(engine, at, words.clone());
         } else {
+            if let Resumption::From(_) = how {
+                engine
+                    .effects
+                    .reusable
+                    .extend(review::withdrawals(whole.unwrap_or(engine.state), &at));
+            }
             engine.emit(Event::Noted { at, words: words.clone() });
         }
     }
@@ -260,10 +273,8 @@ pub fn reopen(engine: &mut Engine, group: &Address, attempts: Allowance) {
 /// A step that has done nothing yet begins again, under the guards that the file has now.
 fn forget_unstarted(engine: &mut Engine) {
     let is_unstarted = |(at, node): &(&Address, &StepState)| {
-        (node.outcome, node.stage, node.retries) == (None, Stage::Working, 0)
+        node.is_untried()
             && node.each.is_none()
-            && node.revision.is_none()
-            && node.starts.refusal.is_none()
             && at.item_index().is_none()
             && !engine.state.has_nodes_inside(at)
     };

@@ -1,6 +1,7 @@
 //! What a step's commands are given: variables, a folder and standard input.
 
 use super::values::Values;
+use crate::definition::Body;
 use crate::engine::record::output::LOST;
 use crate::engine::walk::place::List;
 use crate::engine::{Blob, View};
@@ -17,14 +18,18 @@ pub(crate) fn run_variables(view: View) -> Vec<(String, String)> {
 }
 
 impl<'a> View<'a> {
-    /// The params, and each `env` that may be secret and can be filled in by now.
+    /// The params, and each `env` or `with` that may be secret and can be filled in by now.
     /// A step's output may repeat one, and is shown long after that step.
     pub fn variables_with_secrets(self) -> Vec<(String, String)> {
         let mut variables = Vec::from_iter(self.state.start.params.clone());
         let mut lists = vec![List::top(self.pipeline)];
         while let Some(list) = lists.pop() {
             for place in list.places_to_end(0) {
-                for (name, template) in &place.step.modifiers.env {
+                let passed = match &place.step.body {
+                    Body::Pipeline { with, .. } => with.as_slice(),
+                    _ => &[],
+                };
+                for (name, template) in place.step.modifiers.env.iter().chain(passed) {
                     if (is_secret_name(name) || template.expressions().next().is_none())
                         && let Ok(value) = self.values(&place).text(template)
                     {

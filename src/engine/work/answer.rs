@@ -139,8 +139,17 @@ pub fn apply<'a>(
     answer: &Answer,
 ) -> Result<()> {
     let at = ticket.at.clone();
-    if matches!(answer, Answer::Skip { .. }) && ticket.is_agents_work() {
-        file_limits::refuse_breach(engine, place)?;
+    let unchecked = match answer {
+        Answer::Skip { .. } if ticket.work == Work::Agent || ticket.is_judgement() => {
+            file_limits::any_breach(engine, place)
+        }
+        Answer::Done(_) | Answer::Go if ticket.is_judgement() => {
+            file_limits::breach_before_items(engine.view(), place)
+        }
+        _ => None,
+    };
+    if let Some(breach) = unchecked {
+        return Err(Error::LeavesBreach { breach: breach.describe() });
     }
     match answer {
         Answer::Done(reported) if ticket.work == Work::Items => {
@@ -159,16 +168,13 @@ pub fn apply<'a>(
         }
         Answer::Fail(error) => {
             let origin = if ticket.work == Work::Agent { Origin::Work } else { Origin::Definition };
-            outcome::fault(engine, place, origin, error, overflow(engine, error));
+            let error = with_any_breach(engine, place, error);
+            outcome::fault(engine, place, origin, &error, overflow(engine, &error));
         }
         Answer::Blocked(why) => {
-            outcome::fault(
-                engine,
-                place,
-                Origin::Blocked,
-                &format!("{BLOCKED}{why}"),
-                overflow(engine, why),
-            );
+            let why = with_any_breach(engine, place, why);
+            let error = format!("{BLOCKED}{why}");
+            outcome::fault(engine, place, Origin::Blocked, &error, overflow(engine, &why));
         }
         Answer::Skip { reason, by_user } if ticket.judges && !(*by_user && ticket.asks) => {
             guard::refuse_by_condition(engine, place, reason);
@@ -190,6 +196,14 @@ pub fn apply<'a>(
         Answer::Pause => outcome::halt(engine, &at, HaltCause::Pause, "paused by the user"),
     }
     Ok(())
+}
+
+/// Work that has failed is not checked, so its error is the only place to tell of a broken limit.
+fn with_any_breach(engine: &Engine, place: &Place, error: &str) -> String {
+    match file_limits::any_breach(engine, place).map(|breach| breach.describe()) {
+        Some(breach) if breach != error => format!("{breach}; {error}"),
+        _ => error.into(),
+    }
 }
 
 /// The user's words to an `ask`, which must be one of its choices if it has any.

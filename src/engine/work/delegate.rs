@@ -13,6 +13,7 @@ use crate::engine::{
     Work,
 };
 use crate::error::{Error, Result};
+use crate::expr::Field;
 
 pub const DEFAULT_TIMEOUT_MS: u64 = 3_600_000;
 /// How often an agent is started before it is given up, if its answer is refused or it cannot work.
@@ -72,7 +73,9 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work, gua
         task: Task::Agent {
             name: place.agent(),
             model: place.inherited(|modifiers| modifiers.model.clone()),
-            is_read: work == Work::Items || place.is_read(),
+            is_read: work == Work::Items
+                || place.is_read()
+                || place.list.file.reads(&place.step.name, Field::Summary),
         },
         folder: None,
         env: variables::run_variables(engine.view()),
@@ -138,7 +141,7 @@ fn take_verdict<'a>(
         Err(Error::BrokenContract { reasons }) => {
             (format!("the output does not fit its schema: {reasons}"), true)
         }
-        Err(Error::SkipsBreach { breach }) => (breach, false),
+        Err(Error::LeavesBreach { breach }) => (breach, false),
         Err(Error::NoList) => ("the answer has no list of items".into(), true),
         Err(why @ (Error::OutputTooLarge | Error::BadItems { .. })) => (why.to_string(), false),
         applied => return applied,

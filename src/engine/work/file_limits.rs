@@ -5,7 +5,6 @@ use serde_json::Value;
 use crate::engine::view::values::Values;
 use crate::engine::walk::place::Place;
 use crate::engine::{Address, Engine, FileChange, Head, Memory, View};
-use crate::error::Error;
 use crate::expr::{Part, Pattern, Patterns, Root, Template, to_text};
 use crate::limits;
 use crate::text::listed;
@@ -116,25 +115,32 @@ impl FileLimits {
         });
         change.before.is_some() && !is_own && self.protect.matches(&change.path)
     }
-}
 
-/// The breach of the innermost limits that hold here and are broken.
-pub fn breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Option<Breach>, String> {
-    let head = view.state.watched.latest.as_ref().map(|latest| latest.head());
-    for level in place.lineage().filter(|level| level.has_limits()) {
-        let Some(memory) = view.state.memory(&level.address) else { continue };
-        let limits = FileLimits::of(view, level)?;
+    /// What the step at this address has done against them.
+    fn breach(&self, view: View, at: &Address) -> Option<Breach> {
+        let memory = view.state.memory(at)?;
+        let head = view.state.watched.latest.as_ref().map(|latest| latest.head());
         let (protected, others): (Vec<_>, Vec<_>) =
-            memory.changes.iter().partition(|change| limits.protects(change, Some(memory)));
-        let not_allowed = others.into_iter().filter(|change| !limits.allows(&change.path));
+            memory.changes.iter().partition(|change| self.protects(change, Some(memory)));
+        let not_allowed = others.into_iter().filter(|change| !self.allows(&change.path));
         let breach = Breach {
-            of: level.address.clone(),
+            of: at.clone(),
             protected: protected.into_iter().map(|change| change.path.clone()).collect(),
             not_allowed: not_allowed.map(|change| change.path.clone()).collect(),
             committed: Vec::new(),
             moved_from: memory.moved_from.clone().filter(|from| Some(from) != head.as_ref()),
         };
-        if breach.paths().next().is_some() || breach.moved_from.is_some() {
+        let is_broken = breach.paths().next().is_some() || breach.moved_from.is_some();
+        is_broken.then_some(breach)
+    }
+}
+
+/// The breach of the innermost limits that hold here and are broken.
+pub fn breach<'a>(view: View<'a>, place: &'a Place<'a>) -> Result<Option<Breach>, String> {
+    for level in place.lineage().filter(|level| level.has_limits()) {
+        if view.state.memory(&level.address).is_some()
+            && let Some(breach) = FileLimits::of(view, level)?.breach(view, &level.address)
+        {
             return Ok(Some(breach));
         }
     }
@@ -168,12 +174,24 @@ pub fn breach_with_commits(engine: &Engine, place: &Place) -> Result<Option<Brea
     Ok(None)
 }
 
-/// A skip must not leave a breach behind.
-pub fn refuse_breach(engine: &Engine, place: &Place) -> Result<(), Error> {
-    match breach_with_commits(engine, place) {
-        Ok(Some(breach)) => Err(Error::SkipsBreach { breach: breach.describe() }),
-        Ok(None) | Err(_) => Ok(()),
+/// For an answer that no check will follow.
+pub fn any_breach(engine: &Engine, place: &Place) -> Option<Breach> {
+    let breach = breach_with_commits(engine, place).ok().flatten();
+    breach.or_else(|| breach_before_items(engine.view(), place))
+}
+
+/// A loop's limits are its items'. Those that need no item also hold for the agent that judges or lists.
+pub fn breach_before_items<'a>(view: View<'a>, place: &'a Place<'a>) -> Option<Breach> {
+    if !place.is_loop() || view.each(&place.address).is_some() {
+        return None;
     }
+    let (modifiers, values) = (&place.step.modifiers, view.values(place));
+    let protect = modifiers.protect.chunks(1).filter_map(|one| expand(one, &values).ok());
+    let limits = FileLimits {
+        changes: modifiers.changes.as_ref().and_then(|changes| patterns(changes, &values).ok()),
+        protect: Patterns::new(protect.flatten()),
+    };
+    limits.breach(view, &place.address)
 }
 
 impl Breach {

@@ -8,7 +8,7 @@ use crate::engine::walk::place::{Guard, Place};
 use crate::engine::walk::{hold, items};
 use crate::engine::{Address, Engine, Event, Notice, Origin, Outcome, Work};
 use crate::error::Result;
-use crate::expr::{Expression, Root};
+use crate::expr::{Expression, Field, Root};
 
 /// The guards that need no agent are judged as the step begins.
 pub fn begin<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
@@ -58,6 +58,33 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
         _ => ticket::give_to_agent(engine, place, Work::Gate, Guard { judges: true, asks: false }),
     }
     Ok(Turn::Again)
+}
+
+/// This step has a new output, so a step that has only passed its guard by the old one begins again.
+pub fn judge_again_by(engine: &mut Engine, renewed: &Address) {
+    let state = &*engine.state;
+    let reads_it = |place: &Place, expression: &Expression| {
+        expression.paths().into_iter().any(|path| {
+            matches!(&path.root, Root::Step(name, Field::Output) if place.resolve(name) == *renewed)
+        })
+    };
+    let unstarted = state.nodes.iter().filter(|(at, node)| {
+        node.is_untried() && !state.has_ticket(at) && !state.has_nodes_inside(at)
+    });
+    let places = unstarted.filter_map(|(at, _)| engine.locate(at));
+    let guarded = places.filter(|place| {
+        let modifiers = &place.step.modifiers;
+        let has_its_items = match &modifiers.foreach {
+            Some(Items::Step(name)) => place.resolve(name) == *renewed,
+            Some(Items::Expression(items)) => reads_it(place, items),
+            Some(Items::List(_)) | None => false,
+        };
+        let is_decided = modifiers.when.as_ref().is_some_and(|when| reads_it(place, when));
+        place.item.is_none() && (has_its_items || is_decided)
+    });
+    for place in Vec::from_iter(guarded) {
+        outcome::reset(engine, &place.address);
+    }
 }
 
 /// The agent has judged the condition false. What it went by is not known, so any failure in sight counts.

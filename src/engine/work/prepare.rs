@@ -103,6 +103,13 @@ fn fingerprint(engine: &Engine, patterns: Vec<Pattern>) -> Result<Option<String>
     }
 }
 
+/// A skill of the project's own is a part of the task.
+fn skill_fingerprint(engine: &Engine, place: &Place) -> Result<Option<String>> {
+    let Some(skill) = place.step.assignment().and_then(|work| work.skill) else { return Ok(None) };
+    let homes = [format!("**/skills/{skill}/"), format!("**/commands/{skill}.md")];
+    fingerprint(engine, homes.map(Pattern::Glob).into())
+}
+
 /// Whether the files are still those that the key was made of. Somebody else may have changed them.
 pub fn is_key_current<'a>(engine: &mut Engine<'a>, place: &Place<'a>, key: &str) -> bool {
     watch::look(engine)
@@ -116,7 +123,8 @@ fn reuse<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
         return Ok(Turn::Pass);
     };
     let Some(task) = digest::of_task(engine.view(), place) else { return Ok(Turn::Pass) };
-    let (at, key) = (place.address.clone(), format!("{task:016x}-{fingerprint}"));
+    let skill = skill_fingerprint(engine, place)?.unwrap_or_default();
+    let (at, key) = (place.address.clone(), format!("{task:016x}{skill}-{fingerprint}"));
     let earlier = if engine.state.settings.is_fresh { None } else { engine.store.recall(&key) };
     engine.emit(Event::Keyed { at: at.clone(), key });
     let Some(Reusable { run, summary, output }) = earlier else { return Ok(Turn::Pass) };

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::{NO_SUMMARY, Turn, check, command, outcome, watch};
+use super::{NO_SUMMARY, Turn, check, command, guard, outcome, watch};
 use crate::engine::record::output::Form;
 use crate::engine::walk::Flow;
 use crate::engine::walk::place::Place;
-use crate::engine::{Blob, Engine, Event, HaltCause, Notice, Output, Ticket, View, Work};
+use crate::engine::{Address, Blob, Engine, Event, HaltCause, Notice, Output, Ticket, View, Work};
 
 pub const WAIVED_RECHECK: &str = "The user chose Skip after its recheck failed";
 
@@ -19,7 +19,10 @@ const UNSETTLED: &str = "the rechecks keep changing the code, so this one has no
 pub fn finished<'a>(view: View<'a>) -> impl Iterator<Item = Rc<Place<'a>>> + use<'a> {
     let paths = view.pipeline.rechecks().iter();
     let passed = paths.filter(move |path| {
-        view.state.nodes.get(path.as_str()).is_some_and(|node| node.is_completed())
+        let (at, nodes) = (Address::from(path.as_str()), &view.state.nodes);
+        let is_undone =
+            at.ancestors().any(|group| nodes.get(&group).is_some_and(|it| it.is_undone));
+        !is_undone && nodes.get(&at).is_some_and(|node| node.is_completed())
     });
     passed
         .filter_map(move |path| view.locate(&path.as_str().into()))
@@ -104,6 +107,7 @@ pub fn renew_output<'a>(
     let mut output = Some(Output { blob: stdout, form: Form::Stdout, items: None });
     let misfit = outcome::misfit(engine, place, &mut output);
     outcome::produce(engine, place, NO_SUMMARY, output);
+    guard::judge_again_by(engine, &place.address);
     misfit.or_else(|| check::unmet_until(engine.view(), place).map(|(_, error, _)| error))
 }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::{Turn, question, ticket};
 use crate::engine::walk::hold;
 use crate::engine::walk::place::Place;
-use crate::engine::{Address, Engine, Event, Notice, Ticket, Work};
+use crate::engine::{Address, Engine, Event, Notice, Reusable, State, Ticket, Work};
 use crate::error::Result;
 
 pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn> {
@@ -24,11 +24,15 @@ pub fn phase<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>) -> Result<Turn>
     Ok(Turn::Again)
 }
 
-/// The step is done again with the user's words. What they turned down is never reused.
+/// What the user has turned down is never reused.
+pub fn withdrawals(state: &State, at: &Address) -> Vec<(String, Option<Reusable>)> {
+    let keys = state.at_and_inside(at).filter_map(|(_, node)| node.cache_key.clone());
+    keys.map(|key| (key, None)).collect()
+}
+
+/// The step is done again with the user's words.
 pub fn revise(engine: &mut Engine, at: Address, words: String) {
-    let nodes = engine.state.at_and_inside(&at);
-    let keys = nodes.filter_map(|(_, node)| node.cache_key.clone());
-    engine.effects.reusable.extend(keys.map(|key| (key, None)));
+    engine.effects.reusable.extend(withdrawals(engine.state, &at));
     engine.emit(Event::Revised { at: at.clone(), words });
     engine.tell(Notice::Revising { at });
 }

@@ -18,6 +18,8 @@ pub struct Watch<'a> {
     files: Option<&'a dyn Files>,
     /// The work that was open as this change began.
     workers: Vec<(Rc<Place<'a>>, Work)>,
+    /// Whether any of that was more than a judgement.
+    had_work_open: bool,
     /// The version of the code as this change began.
     code: u32,
     /// What came of the snapshot, once it has been tried.
@@ -58,7 +60,7 @@ impl<'a> Watch<'a> {
     }
 
     pub fn had_work_open(&self) -> bool {
-        !self.workers.is_empty()
+        self.had_work_open
     }
 
     pub fn left_behind(&self) -> Option<&Head> {
@@ -108,10 +110,11 @@ pub fn begin<'a>(engine: &mut Engine<'a>, files: &'a dyn Files, dead: &[u32]) {
             Work::Agent | Work::Run | Work::Verify | Work::Recheck | Work::Undo => {
                 workers.push((place, ticket.work))
             }
-            Work::Gate | Work::Items if ticket.is_delegated => judges.push((place, Work::Agent)),
+            _ if ticket.is_judgement() => judges.push((place, Work::Agent)),
             Work::ExecGate | Work::Gate | Work::Items | Work::Ask | Work::Review => {}
         }
     }
+    engine.watch.had_work_open = !workers.is_empty();
     // They have no cause to change a file, so they must not be the excuse of work beside them.
     if workers.iter().all(|(_, work)| is_check(*work)) {
         workers.extend(judges);

@@ -78,3 +78,26 @@ fn a_result_is_not_kept_for_files_that_changed_before_it_was_done() {
     project.shell("git checkout -q a");
     assert_eq!(steps(&Talk::start(&project).reply), ["review"]);
 }
+
+#[test]
+fn an_edit_to_the_projects_skill_is_another_task() {
+    let project = repository("steps: [{ name: s, description: S, skill: look, cache: [a] }]");
+    let is_reused = |skill| {
+        project.write(".agents/skills/look/SKILL.md", skill);
+        run(&project, 0, &["--agent", &agent(":")]).contains("[Reused]")
+    };
+    assert_eq!(["Spelling", "Spelling", "Safety"].map(is_reused), [false, true, false]);
+}
+
+#[test]
+fn a_result_that_a_note_has_corrected_is_not_reused() {
+    for keys in ["", ", foreach: [x]"] {
+        let project = repository(&format!(
+            "steps: [{{ name: s, description: S, prompt: Look, cache: [a]{keys} }}]"
+        ));
+        let go = |flags: &[&str]| run(&project, 0, &[flags, &["--agent", &agent(":")]].concat());
+        go(&[]);
+        go(&["--resume", "--from", "s", "--note", "That is wrong"]);
+        assert!(!go(&[]).contains("[Reused]"));
+    }
+}

@@ -1,7 +1,7 @@
 //! A scripted agent that would rather be rid of a test than make it pass.
 
 use super::{Talk, agent, entry, repository, run};
-use crate::support::{Project, has, pipeline};
+use crate::support::{Project, has, next, pipeline};
 
 /// The check would pass for every cheat, so only the limit stands in the way.
 const FIX: &str = "steps:
@@ -218,12 +218,43 @@ fn an_agent_that_judges_a_condition_is_held_to_the_limits() {
     let cached =
         "{ name: s, description: S, condition: needed, protect: [a], cache: [b], prompt: Work }";
     let in_group = "{ name: g, description: G, protect: [a], steps: [{ name: s, description: S, condition: needed, run: 'true' }] }";
-    for step in [own, cached, in_group] {
+    let looped = "{ name: s, description: S, condition: needed, foreach: [x], protect: [a, '{{ item }}'], prompt: Work }";
+    for step in [own, cached, in_group, looped] {
         for status in ["skipped", "done"] {
             let project = repository(&format!("steps: [{step}]"));
             let cheat =
                 format!(r#"echo cheat > a; echo '{{"status": "{status}", "summary": "ok"}}'"#);
             has(&run(&project, 1, &["--agent", &cheat]), "changed protected files: a");
         }
+    }
+}
+
+#[test]
+fn an_agent_that_lists_items_is_held_to_the_loops_limits() {
+    let project = repository(
+        "steps:
+  - { name: find, description: F, prompt: Find }
+  - { name: each, description: E, foreach: find, protect: [a], prompt: Work }",
+    );
+    let listing = project.ok(&["done", next(&project.ok(&["start", "p"])), "two things"]);
+    let answer = ["done", next(&listing), "ok", "--item", "x"];
+    project.write("a", "cheat\n");
+    has(&project.refused(1, &answer), "changed protected files: a");
+    project.write("a", "a\n");
+    has(&project.ok(&answer), "each[1]");
+}
+
+#[test]
+fn a_failure_names_the_limit_that_its_agent_broke() {
+    for verb in ["fail", "blocked"] {
+        let project = repository(
+            "steps: [{ name: s, description: S, protect: [a], attempts: 1, error: continue, prompt: Work }]",
+        );
+        let action = project.ok(&["start", "p"]);
+        project.write("a", "cheat\n");
+        has(
+            &project.ok(&[verb, next(&action), "too hard"]),
+            "changed protected files: a; too hard",
+        );
     }
 }

@@ -134,3 +134,13 @@ fn a_patch_that_holds_one_says_so() {
     assert_eq!(words(&project.json(&["diff"])["shared"]), ["a"]);
     has(&talk.call("diff").stderr, "somebody else's changes to: a\n");
 }
+
+#[test]
+fn a_loop_with_items_from_before_an_edit_is_stale() {
+    let project = repository(
+        "steps: [{ name: each, description: E, foreach: [a, ../go], run: test -e $ITEM }]",
+    );
+    run(&project, 1, &[]);
+    project.shell("echo edit > a; touch ../go");
+    has(&run(&project, 0, &["--resume"]), "has changed after them: each");
+}

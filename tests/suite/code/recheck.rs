@@ -164,3 +164,34 @@ fn an_approval_names_the_new_files_that_git_does_not_have() {
         checked("{ name: wait, ask: Ready? }\n  - { name: ship, run: 'true', confirm: true }");
     has(&Talk::start(&project).work("touch mine"), "New, but not in git: mine\n");
 }
+
+#[test]
+fn a_guard_that_read_its_old_output_is_judged_again() {
+    for (guard, seen) in [("when: steps.look.output == 'a'", ""), ("foreach: look", "new\n")] {
+        let project = repository(&format!(
+            "steps:
+  - {{ name: look, description: L, run: cat a, recheck: true }}
+  - {{ name: work, description: W, prompt: Work }}
+  - {{ name: ship, description: S, {guard}, confirm: true, run: printenv ITEM >> ../log }}"
+        ));
+        project.write("../log", "");
+        run(&project, 0, &["--approve", "ship", "--agent", &agent("echo new > a")]);
+        assert_eq!(project.read("../log"), seen);
+    }
+}
+
+#[test]
+fn work_that_was_undone_is_not_checked_again() {
+    let project = repository(
+        "steps:
+  - name: try
+    description: T
+    undo: true
+    error: continue
+    steps:
+      - { name: work, description: W, prompt: Work, verify: grep new a, recheck: true }
+      - { name: stop, description: S, run: 'false' }",
+    );
+    run(&project, 0, &["--agent", &agent("echo new > a")]);
+    assert_eq!(project.read("a"), "a\n");
+}

@@ -1,6 +1,7 @@
 //! A user who changes their mind, edits files, and follows what the screens print.
 
 use super::{Talk, agent, entry, repository, run};
+use crate::disk::run_of;
 use crate::support::{Project, has, lacks, pipeline};
 
 /// Makes the call that the screen of `resume` prints with this flag.
@@ -93,7 +94,9 @@ fn only_failed_items_leave_files_behind_and_their_retry_makes_later_steps_stale(
     has(&shown, "Left behind by each[1]: a (");
     assert_eq!(shown.matches("Left behind").count(), 1);
     project.shell("touch ../mended");
-    has(&run(&project, 0, &["--resume", "--agent", &agent]), "changed after them: test (");
+    let status = project.json(&["status"]);
+    let again = ["run", run_of(&status), "--resume", "--agent", &agent];
+    has(&project.ok(&again), "changed after them: test (");
     run(&project, 0, &["--resume", "--from", "test", "--agent", &agent]);
     assert_eq!(entry(&project, "test")["stale"], false);
 }
@@ -175,4 +178,13 @@ fn diff_takes_the_latest_run_and_not_an_old_halted_one() {
     Talk::start(&project).work("echo new > a");
     has(&project.ok(&["diff"]), "+new");
     has(&project.ok(&["undo"]), " of p)");
+}
+
+#[test]
+fn what_was_undone_is_no_longer_left_behind() {
+    let project =
+        repository("steps: [{ name: s, description: S, prompt: Work, verify: 'exit 1' }]");
+    has(&run(&project, 1, &["--agent", &agent("echo new > a")]), "Left behind by s: a");
+    project.ok(&["undo", "--yes"]);
+    lacks(&project.ok(&["resume"]), "Left behind");
 }

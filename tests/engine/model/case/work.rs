@@ -18,7 +18,7 @@ pub fn is_about_files(refusal: &Error) -> bool {
         Error::OtherBranch { .. }
             | Error::ProtectedChanged { .. }
             | Error::LimitedChanged { .. }
-            | Error::SkipsBreach { .. }
+            | Error::LeavesBreach { .. }
     )
 }
 
@@ -73,7 +73,8 @@ impl Case<'_> {
     /// The user changes files or the branch, unless any work is open.
     pub(super) fn user_writes(&mut self) {
         let works: Vec<_> = self.oracle.open.values().map(|ticket| ticket.work).collect();
-        if !self.running.is_empty() || works.contains(&Work::Agent) {
+        if !self.running.is_empty() || works.contains(&Work::Agent) || works.contains(&Work::Items)
+        {
             return;
         }
         if self.rng.u32(..800) < self.churn {
