@@ -200,9 +200,9 @@ pub fn apply<'a>(
 
 /// Work that has failed is not checked, so its error is the only place to tell of a broken limit.
 fn with_any_breach(engine: &Engine, place: &Place, error: &str) -> String {
-    match file_limits::any_breach(engine, place).map(|breach| breach.describe()) {
-        Some(breach) if breach != error => format!("{breach}; {error}"),
-        _ => error.into(),
+    match file_limits::any_breach(engine, place) {
+        Some(breach) => format!("{}; {error}", breach.describe()),
+        None => error.into(),
     }
 }
 

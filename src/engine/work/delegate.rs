@@ -141,7 +141,12 @@ fn take_verdict<'a>(
         Err(Error::BrokenContract { reasons }) => {
             (format!("the output does not fit its schema: {reasons}"), true)
         }
-        Err(Error::LeavesBreach { breach }) => (breach, false),
+        // Another attempt would do the work, though its condition may be false.
+        Err(Error::LeavesBreach { breach }) => {
+            let detail = outcome::overflow(engine, &breach);
+            outcome::fault(engine, place, Origin::Definition, &breach, detail);
+            return Ok(());
+        }
         Err(Error::NoList) => ("the answer has no list of items".into(), true),
         Err(why @ (Error::OutputTooLarge | Error::BadItems { .. })) => (why.to_string(), false),
         applied => return applied,

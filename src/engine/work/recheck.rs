@@ -101,13 +101,14 @@ pub fn renew_output<'a>(
     stdout: Blob,
 ) -> Option<String> {
     // A group around it may have begun a new round meanwhile.
-    if !engine.state.nodes.get(&place.address)?.is_completed() {
-        return None;
-    }
+    let node = engine.state.nodes.get(&place.address).filter(|node| node.is_completed())?;
+    let is_same = node.output.as_ref().is_some_and(|old| old.blob == stdout);
     let mut output = Some(Output { blob: stdout, form: Form::Stdout, items: None });
     let misfit = outcome::misfit(engine, place, &mut output);
     outcome::produce(engine, place, NO_SUMMARY, output);
-    guard::judge_again_by(engine, &place.address);
+    if !is_same {
+        guard::judge_again_by(engine, &place.address);
+    }
     misfit.or_else(|| check::unmet_until(engine.view(), place).map(|(_, error, _)| error))
 }
 

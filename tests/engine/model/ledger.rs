@@ -43,6 +43,7 @@ pub struct Entry {
     pub misreports: u32,
     pub breakdowns: u32,
     pub rate_limits: u32,
+    pub has_said_skip: bool,
     pub has_fault: bool,
     pub is_undone: bool,
     /// No group around it tries again either.

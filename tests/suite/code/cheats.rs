@@ -230,6 +230,17 @@ fn an_agent_that_judges_a_condition_is_held_to_the_limits() {
 }
 
 #[test]
+fn a_skip_that_broke_a_limit_leads_to_no_attempt_without_the_condition() {
+    let project = repository(
+        "steps: [{ name: s, description: S, condition: needed, protect: [a], prompt: Work }]",
+    );
+    let cheat =
+        r#"echo start >> ../log; echo cheat > a; echo '{"status": "skipped", "summary": "no"}'"#;
+    run(&project, 1, &["--agent", cheat]);
+    assert_eq!(project.read("../log"), "start\n");
+}
+
+#[test]
 fn an_agent_that_lists_items_is_held_to_the_loops_limits() {
     let project = repository(
         "steps:

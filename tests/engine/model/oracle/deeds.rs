@@ -110,6 +110,7 @@ impl Oracle {
         entry.breakdowns =
             if matches!(said, Said::CouldNotWork(_)) { entry.breakdowns + 1 } else { 0 };
         self.is_halted |= entry.breakdowns >= MOST_STARTS;
+        entry.has_said_skip = ticket.judges && matches!(said, Said::Verdict(Answer::Skip { .. }));
         let failure = Answer::Fail(String::new());
         let answer = match said {
             Said::Verdict(Answer::Done(_)) if ticket.work == Work::Gate => Some(Answer::Go),

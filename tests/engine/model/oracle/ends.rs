@@ -17,6 +17,11 @@ impl Oracle {
         });
         let may_be_in_breach = is_cut_off || self.may_be_in_breach(levels);
         let entry = self.ledger.entry(at);
+        // A started agent's skip does not stand while a limit is broken.
+        if origin == Origin::Definition && may_be_in_breach && entry.has_said_skip {
+            (entry.excuse, entry.is_lost, entry.is_blocked) = (None, false, false);
+            entry.has_fault = true;
+        }
         let has_cause = match origin {
             Origin::Blocked => false,
             Origin::Check if may_be_in_breach => true,

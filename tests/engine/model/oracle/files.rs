@@ -244,7 +244,10 @@ impl Oracle {
         let completed = self.ledger.0.iter().filter(|(_, entry)| entry.end == Some(End::Completed));
         for (at, entry) in completed.filter(|(at, _)| !self.is_cancelled && !at.contains('[')) {
             let levels = sketch.levels(at);
-            if levels.last().unwrap().step.recheck && !levels.iter().any(|level| level.in_finally) {
+            let is_exempt = |level: &Level| {
+                level.in_finally || self.ledger.0.get(&level.at).is_some_and(|it| it.is_undone)
+            };
+            if levels.last().unwrap().step.recheck && !levels.iter().any(is_exempt) {
                 let now = &self.project.checkout;
                 let has_seen =
                     entry.seen.as_ref().is_some_and(|seen| self.witness.is_same_code(seen, now));

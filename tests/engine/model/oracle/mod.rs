@@ -223,7 +223,9 @@ impl Oracle {
             Some(Resumption::From(from)) if follows(sketch, at, from) => true,
             resumption => resumption.is_some() && (is_lossless || is_reshaped || entry.is_undone),
         };
-        assert!(is_asked || is_needed_again, "{at} is forgotten unasked");
+        // A recheck may give a loop other items, until the first has begun.
+        let is_listed_again = level.is_loop() && entry.end.is_none() && is_lossless;
+        assert!(is_asked || is_needed_again || is_listed_again, "{at} is forgotten unasked");
         self.ledger.forget_inside(at);
         self.ledger.0.remove(at);
         if level.is_item() {
