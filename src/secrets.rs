@@ -43,7 +43,10 @@ fn spellings(secret: &str) -> impl Iterator<Item = String> {
         line,
     ];
     // Any of them may be printed as JSON, and an agent's verdict is JSON inside JSON.
-    shown.into_iter().flat_map(|text| [in_json(&in_json(&text)), in_json(&text), text])
+    shown.into_iter().flat_map(|text| {
+        let once = in_json(&text);
+        [in_json(&once), once, text]
+    })
 }
 
 fn in_json(text: &str) -> String {

@@ -133,9 +133,9 @@ impl Resumable {
         crew: Crew,
     ) -> Result<(Driver, Vec<String>)> {
         let Self { run, edit, whole } = self;
-        let changes =
-            if run.is_edited_by(&edit) { changes(run.view(), &edit.pipeline) } else { Vec::new() };
-        let masked = run.view().masked_outputs_read_by(&edit.pipeline);
+        let edited = run.is_edited_by(&edit).then_some(&*edit.pipeline);
+        let changes = edited.map_or_default(|edited| changes(run.view(), edited));
+        let masked = edited.map_or_default(|edited| run.view().masked_outputs_read_by(edited));
         let mut driver = Driver::new(run, grant, crew);
         driver.take_over(Some(&edit), |engine| {
             engine.configure(settings.over(engine.view().state.settings.clone()));

@@ -25,10 +25,9 @@ fn is_name_of(at: &Address, step: &str) -> bool {
 impl Prepared {
     /// A Yes is to the question that the user was shown, and must not pass to the same step of another item.
     pub fn tie_to_open_questions(&mut self, state: &State) {
-        for question in state.tickets.values().filter(|ticket| ticket.asks) {
-            let is_in_item = question.at.segments().any(|(_, item)| item.is_some());
+        for question in state.tickets.values().filter(|it| it.asks && it.at.is_in_a_loop()) {
             let approval = self.approvals.iter_mut().find(|step| is_name_of(&question.at, step));
-            if is_in_item && let Some(approval) = approval {
+            if let Some(approval) = approval {
                 *approval = question.at.to_string();
             }
         }

@@ -126,6 +126,8 @@ impl<'t> Mender<'t> {
     }
 
     fn pipe(&mut self, pipe: &Pipe<'t>, place: Situation) {
+        // As in `(yes || true) | head`, where the writer may also be a function.
+        self.handles_pipes |= place.is_excused && pipe.last().is_endless();
         let mut has_endless_writer = false;
         let mut wants_drain = !place.is_excused;
         for (index, command) in pipe.commands.iter().enumerate() {
@@ -139,8 +141,6 @@ impl<'t> Mender<'t> {
                 }
             }
             has_endless_writer |= command.is_endless();
-            // As in `(yes || true) | head`, where the writer may also be a function.
-            self.handles_pipes |= place.is_excused && pipe.last().is_endless();
             self.command(command, place);
         }
     }

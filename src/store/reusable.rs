@@ -22,7 +22,7 @@ pub(super) fn recall(own: &Folder, key: &str) -> Option<Reusable> {
     let offers = ids.filter_map(|id| {
         let folder = Folder::of(&own.project, &id);
         let made = folder.path.join(REUSABLE).join(key).metadata().ok()?.modified().ok()?;
-        (runs_folder::admits(&own.project, &id)).then_some((made, folder))
+        runs_folder::admits(&own.project, &id).then_some((made, folder))
     });
     let (_, theirs) = offers.max_by_key(|(made, _)| *made)?;
     let bytes = fs::read(theirs.path.join(REUSABLE).join(key)).ok()?;

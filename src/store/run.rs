@@ -14,8 +14,7 @@ use crate::definition::{Pipeline, Plan};
 use crate::engine::TakeUp;
 use crate::engine::Ticket;
 use crate::engine::{
-    Effects, Ending, Engine, Event, Files, Grant, Job, Rehearsal, RunStatus, Start, State, View,
-    Worktree,
+    Effects, Engine, Event, Files, Grant, Job, Rehearsal, RunStatus, Start, State, View, Worktree,
 };
 use crate::error::{Error, IoContext, Result};
 use crate::exec::{Witness, Workplace, learn_secrets};
@@ -100,8 +99,7 @@ impl Run {
     pub fn require_root(&self) -> Result<()> {
         match &self.state().start.worktree {
             Some(Worktree { top, .. }) if !self.root().exists() => {
-                let is_over =
-                    matches!(self.state().ending, Some(Ending::Completed | Ending::Cancelled));
+                let is_over = self.state().is_concluded();
                 Err(Error::WorktreeGone { run: self.id().into(), top: top.clone(), is_over })
             }
             _ => Ok(()),

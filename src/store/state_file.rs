@@ -188,7 +188,7 @@ pub(super) fn all(project: &Project, ppid: Option<u32>) -> Vec<FoundStateFile> {
 
 pub(super) fn write(run: &Folder, view: View) {
     let (state, start) = (view.state, &view.state.start);
-    if state.is_retired || matches!(state.ending, Some(Ending::Completed | Ending::Cancelled)) {
+    if state.is_retired || state.is_concluded() {
         return remove(run, &start.pipeline, start.owner.ppid);
     }
     let json = StateFile::of(view, &run.project).json();

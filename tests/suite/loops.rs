@@ -1,6 +1,7 @@
 //! What loops and rounds hand on: items, notes, failures and earlier outputs.
 
-use crate::support::{Project, has, lacks, next};
+use crate::disk::run_of;
+use crate::support::{Project, has, lacks, next, ticket};
 
 #[test]
 fn an_item_that_failed_is_no_item_of_the_next_loop() {
@@ -37,9 +38,12 @@ fn a_note_on_a_loop_reaches_each_item() {
     let again = |step| ["resume", "--from", step, "--note", "Be brief"];
     has(&project.refused(1, &again("inner")), "it is inside a `foreach`");
 
-    let first = project.json(&again("each"))["actions"][0].clone();
-    let second = project.json(&["done", first["ticket"].as_str().unwrap(), "ok"]);
-    assert_eq!([&first["notes"][0], &second["actions"][0]["notes"][0]], ["Be brief"; 2]);
+    let first = project.json(&again("each"));
+    let second = project.json(&["done", ticket(&first), "ok"]);
+    assert_eq!(
+        [&first["actions"][0]["notes"][0], &second["actions"][0]["notes"][0]],
+        ["Be brief"; 2]
+    );
 }
 
 #[test]
@@ -123,9 +127,9 @@ fn a_completed_run_with_a_failed_item_is_resumed_only_by_its_id() {
     let project = Project::with(
         "steps: [{ name: each, description: E, foreach: [a], error: continue, run: 'false' }]",
     );
-    let id = project.json(&["run", "p"])["run"].as_str().unwrap().to_owned();
+    let ended = project.json(&["run", "p"]);
     has(&project.refused(1, &["run", "p", "--resume"]), "No halted pipelines");
-    has(&project.ok(&["run", &id, "--resume"]), "[Failed] each[1]");
+    has(&project.ok(&["run", run_of(&ended), "--resume"]), "[Failed] each[1]");
 }
 
 #[test]

@@ -21,6 +21,10 @@ impl Address {
         &self.0
     }
 
+    pub fn is_in_a_loop(&self) -> bool {
+        self.segments().any(|(_, item)| item.is_some())
+    }
+
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
     }

@@ -67,6 +67,16 @@ impl State {
         self.nodes.get_key_value(at).into_iter().chain(self.inside(at))
     }
 
+    /// Completed or cancelled. A run that ended with failures still waits for a resume.
+    pub fn is_concluded(&self) -> bool {
+        matches!(self.ending, Some(Ending::Completed | Ending::Cancelled))
+    }
+
+    /// Whether any group around `at` is of this kind.
+    pub(crate) fn has_group_around(&self, at: &Address, fits: fn(&StepState) -> bool) -> bool {
+        at.ancestors().any(|group| self.nodes.get(&group).is_some_and(fits))
+    }
+
     pub fn memory(&self, at: &Address) -> Option<&Memory> {
         self.memories.get(at)
     }

@@ -98,12 +98,12 @@ impl Ticket {
         Self { at, work, judges, asks, commands, is_delegated, code, question }
     }
 
-    /// Whether the helper itself does this work, so that it ends if the helper dies.
     /// An agent is only to list items, or was started only to judge a condition. It may change files even so.
     pub fn is_judgement(&self) -> bool {
         self.work == Work::Items || (self.work == Work::Gate && self.is_delegated)
     }
 
+    /// Whether the helper itself does this work, so that it ends if the helper dies.
     pub fn is_job(&self) -> bool {
         self.work.is_command() || self.is_delegated
     }

@@ -148,8 +148,7 @@ fn reenter(engine: &mut Engine, group: &Address) {
     // The steps of a loop belong to its items.
     let is_loop = node.each.is_some() || engine.view().locate(group).is_none_or(|p| p.is_loop());
     // What was undone is done again or skipped as a whole.
-    let mut around = group.ancestors().filter_map(|at| engine.state.nodes.get(&at));
-    let is_undone = node.is_undone || around.any(|node| node.is_undone);
+    let is_undone = node.is_undone || engine.state.has_group_around(group, |it| it.is_undone);
     if !is_loop && !is_undone && !node.hides_failures() && !is_hidden(engine, group) {
         reopen(engine, group, Allowance::Kept);
     }

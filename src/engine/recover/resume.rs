@@ -176,10 +176,8 @@ pub fn note(
             review::revise(engine, at, words.clone());
         } else {
             if let Resumption::From(_) = how {
-                engine
-                    .effects
-                    .reusable
-                    .extend(review::withdrawals(whole.unwrap_or(engine.state), &at));
+                let withdrawn = review::withdrawals(whole.unwrap_or(engine.state), &at);
+                engine.effects.reusable.extend(withdrawn);
             }
             engine.emit(Event::Noted { at, words: words.clone() });
         }
@@ -189,7 +187,7 @@ pub fn note(
 
 /// Cancels the run. Its `finally` steps still run, unless they are what the user is stopping.
 pub fn cancel(engine: &mut Engine, owner: Owner) -> Result<()> {
-    if matches!(engine.state.ending, Some(Ending::Cancelled | Ending::Completed)) {
+    if engine.state.is_concluded() {
         return Err(engine.view().is_over());
     }
     let mut cleanup = List::top(engine.pipeline).finally().places(0);
@@ -251,8 +249,7 @@ fn take_up_failures(engine: &mut Engine, point: &Address, skips: bool) {
 
 /// True if a group around `at` was skipped or allowed to fail.
 pub fn is_hidden(engine: &Engine, at: &Address) -> bool {
-    at.ancestors()
-        .any(|group| engine.state.nodes.get(&group).is_some_and(StepState::hides_failures))
+    engine.state.has_group_around(at, StepState::hides_failures)
 }
 
 /// Has the walk enter this group again, and so the groups around it.

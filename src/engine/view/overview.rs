@@ -103,9 +103,7 @@ impl State {
             (None, Some(halt)) => Standing::Failed(format!("{}: {}", halt.at, halt.error)),
             // It never concluded, since its failure ended a group around it.
             (None, None)
-                if at
-                    .ancestors()
-                    .any(|group| self.nodes.get(&group).is_some_and(StepState::has_failed))
+                if self.has_group_around(at, StepState::has_failed)
                     && let Some((inner, failure)) = self.failures_inside(at).next() =>
             {
                 Standing::Failed(format!("{inner}: {}", failure.summary))

@@ -59,7 +59,7 @@ pub fn start<'a>(engine: &mut Engine<'a>, place: &Rc<Place<'a>>, work: Work) -> 
 
 /// Whether this job gets a snapshot before and after it.
 pub fn is_watched(place: &Place, work: Work) -> bool {
-    let is_in_a_loop = place.address.segments().any(|(_, item)| item.is_some());
+    let is_in_a_loop = place.address.is_in_a_loop();
     place.is_watched() || (work == Work::Verify && (place.step.body.is_group() || !is_in_a_loop))
 }
 

@@ -6,7 +6,7 @@ use super::{NO_SUMMARY, Turn, check, command, guard, outcome, watch};
 use crate::engine::record::output::Form;
 use crate::engine::walk::Flow;
 use crate::engine::walk::place::Place;
-use crate::engine::{Address, Blob, Engine, Event, HaltCause, Notice, Output, Ticket, View, Work};
+use crate::engine::{Blob, Engine, Event, HaltCause, Notice, Output, Ticket, View, Work};
 
 pub const WAIVED_RECHECK: &str = "The user chose Skip after its recheck failed";
 
@@ -19,14 +19,12 @@ const UNSETTLED: &str = "the rechecks keep changing the code, so this one has no
 pub fn finished<'a>(view: View<'a>) -> impl Iterator<Item = Rc<Place<'a>>> + use<'a> {
     let paths = view.pipeline.rechecks().iter();
     let passed = paths.filter(move |path| {
-        let (at, nodes) = (Address::from(path.as_str()), &view.state.nodes);
-        let is_undone =
-            at.ancestors().any(|group| nodes.get(&group).is_some_and(|it| it.is_undone));
-        !is_undone && nodes.get(&at).is_some_and(|node| node.is_completed())
+        view.state.nodes.get(path.as_str()).is_some_and(|node| node.is_completed())
     });
     passed
         .filter_map(move |path| view.locate(&path.as_str().into()))
         .filter(|place| !place.is_cleanup())
+        .filter(move |place| !view.state.has_group_around(&place.address, |it| it.is_undone))
 }
 
 /// Starts the first recheck that is due. None if they all hold for the code as it is.
